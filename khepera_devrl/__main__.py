@@ -1,0 +1,5 @@
+import sys
+
+from khepera_devrl.cli import main
+
+sys.exit(main())

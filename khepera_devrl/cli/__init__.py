@@ -1,0 +1,35 @@
+"""The khepera-devrl command: parse, call the core, print."""
+
+import sys
+
+import typer
+
+from khepera_devrl.cli import data, learning, ros
+from khepera_devrl.errors import UserError, one_line
+
+
+def _group(purpose: str) -> typer.Typer:
+    return typer.Typer(
+        help=purpose, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+    )
+
+
+app = _group("Developmental reinforcement learning for the Khepera III and other ROS 2 robots.")
+for command in (ros.demo, ros.up, learning.learn, learning.evaluate, learning.report, data.record):
+    app.command()(command)
+data_app = _group("Inspect and convert recordings.")
+data_app.command()(data.info)
+data_app.command()(data.convert)
+app.add_typer(data_app, name="data")
+
+
+def main(arguments: list[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        return app(arguments or ["--help"], "khepera-devrl", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        cause, status = error.format_message(), 2
+    except (UserError, OSError) as error:
+        cause, status = one_line(error), 1
+    print(f"khepera-devrl: {cause}", file=sys.stderr)
+    return status

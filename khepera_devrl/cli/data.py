@@ -1,0 +1,88 @@
+"""record, and the data commands."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from khepera_devrl.cli import common
+
+Recording = Annotated[Path, Argument(help="A store, CSV file, bag or run.")]
+
+
+def record(
+    out: Annotated[Path, Option(help="A new .db store or .csv file.")],
+    robot: common.Robot = None,
+    steps: Annotated[int, Option(min=1, help="How many transitions the file should hold.")] = 2000,
+    resume: common.Resume = False,
+    port: common.Port = None,
+    camera: common.Camera = None,
+    seed: common.Seed = None,
+    config: common.Config = None,
+    assignments: common.Set = None,
+    as_json: common.Json = False,
+) -> None:
+    """Record transitions of random actions."""
+    from khepera_devrl.cli.worlds import open_world, run_agent
+    from khepera_devrl.experiments.agents import RandomAgent
+    from khepera_devrl.experiments.datasets import read_recording
+    from khepera_devrl.experiments.interruption import stop_requests
+    from khepera_devrl.experiments.request import Request
+    from khepera_devrl.storage.recordings import claim_recording, require_appendable
+
+    settings = Request(config or [], assignments or [], robot, port, camera, seed=seed).settings()
+    held = 0
+    if resume:
+        held = len(read_recording(out, settings).in_layout(settings.layout, str(out), "the robot"))
+        require_appendable(out, settings.layout)
+    else:
+        claim_recording(out)
+    agent = RandomAgent(settings, held, steps)
+    with stop_requests() as stop, open_world(settings, stop, held) as world:
+        run_agent(world, agent, settings, out, stop)
+    result = {"file": str(out), "transitions": agent.steps, "robot": settings.robot.kind}
+    common.show(result, as_json, not agent.done)
+
+
+def info(
+    file: Recording,
+    config: common.Config = None,
+    assignments: common.Set = None,
+    as_json: common.Json = False,
+) -> None:
+    """Say what a recording covers, and whether it can teach."""
+    from khepera_devrl.experiments.datasets import describe, read_recording
+    from khepera_devrl.experiments.request import Request
+
+    settings = Request(config or [], assignments or []).settings()
+    recording = read_recording(file, settings)
+    # A CSV file cannot name an action that was never tried, but the settings can.
+    is_ours = set(recording.layout.actions) <= set(settings.actions)
+    common.show(describe(recording, settings.layout.actions if is_ours else ()), as_json)
+
+
+def convert(
+    file: Recording,
+    out: Annotated[Path, Argument(help="A new .db store or .csv file.")],
+    sample: Annotated[
+        int | None, Option(min=1, help="Keep only this many, drawn at random.")
+    ] = None,
+    seed: common.Seed = None,
+    config: common.Config = None,
+    assignments: common.Set = None,
+    as_json: common.Json = False,
+) -> None:
+    """Write a recording as a store or as CSV."""
+    import numpy as np
+
+    from khepera_devrl.experiments.datasets import read_recording
+    from khepera_devrl.experiments.request import Request
+    from khepera_devrl.storage.recordings import claim_recording, write_recording
+
+    settings = Request(config or [], assignments or [], seed=seed).settings()
+    claim_recording(out)
+    recording = read_recording(file, settings)
+    if sample:
+        recording = recording.sample(sample, np.random.default_rng(settings.seed))
+    write_recording(out, recording)
+    common.show({"file": str(out), "transitions": len(recording.transitions)}, as_json)

@@ -1,0 +1,135 @@
+"""learn, evaluate and report. Heavy imports wait until a command runs, to keep --help quick."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from khepera_devrl.cli import common
+from khepera_devrl.errors import UserError
+
+if TYPE_CHECKING:
+    from khepera_devrl.settings import Settings
+
+Run = Annotated[Path, Argument(help="A run's folder.")]
+
+
+def learn(
+    robot: common.Robot = None,
+    dataset: Annotated[
+        list[Path] | None, Option(help="A store, CSV file, bag or run; may be given several times.")
+    ] = None,
+    more_datasets: Annotated[list[Path] | None, Argument(hidden=True, metavar="")] = None,
+    out: common.Out = None,
+    steps: common.Steps = None,
+    preset: common.Preset = None,
+    source: common.Source = None,
+    resume: common.Resume = False,
+    relabel: Annotated[
+        bool, Option("--relabel", help="Reward a dataset by the settings' tasks.")
+    ] = False,
+    report: Annotated[bool, Option(help="Write report.html.")] = True,
+    port: common.Port = None,
+    camera: common.Camera = None,
+    seed: common.Seed = None,
+    config: common.Config = None,
+    assignments: common.Set = None,
+    as_json: common.Json = False,
+) -> None:
+    """Learn on a robot or from recordings, with no need for ROS."""
+    from khepera_devrl.experiments import datasets, training
+    from khepera_devrl.experiments.request import Request
+    from khepera_devrl.storage.run_folder import RunFolder, default_path
+
+    if more_datasets and not dataset:
+        raise UserError(f"put --dataset before {more_datasets[0]}")
+    if dataset and (robot or resume):
+        raise UserError("--dataset goes with neither --robot nor --resume")
+    if resume and not out:
+        raise UserError("--resume needs --out to name the run")
+    if not (dataset or robot or resume or config):
+        raise UserError("say what to learn from: --robot sim, or --dataset FILE")
+    out = out or default_path()
+    request = Request(config or [], assignments or [], robot, port, camera, preset, seed, steps)
+    settings = request.settings(out if resume else None)
+    if not resume:
+        RunFolder.require_free(out)
+    finished = True
+    if dataset:
+        paths = dataset + (more_datasets or [])
+        recording = datasets.read_recordings(paths, settings)
+        if steps and settings.learner.preset != "talk":
+            recording = recording.first(steps)
+        common.say(f"learning from {len(recording.transitions):,} transitions")
+        datasets.learn_recording(recording, settings, out, [p.name for p in paths], source, relabel)
+    else:
+        finished = _learn_on_robot(settings, out, source, resume)
+    run = RunFolder.open(out)
+    if report:
+        from khepera_devrl.experiments.report import write_report
+
+        write_report(run)
+    common.show((datasets if dataset else training).summary(run), as_json, not finished)
+
+
+def _learn_on_robot(settings: "Settings", out: Path, source: Path | None, resume: bool) -> bool:
+    from khepera_devrl.cli.worlds import open_world, run_agent
+    from khepera_devrl.experiments.agents import BackgroundLearningAgent, LearningAgent
+    from khepera_devrl.experiments.interruption import stop_requests
+    from khepera_devrl.experiments.saved import Checkpoint
+    from khepera_devrl.experiments.training import Training
+    from khepera_devrl.storage.run_folder import RunFolder
+
+    first_step = Checkpoint(RunFolder.open(out)).steps if resume else 0
+    with stop_requests() as stop, open_world(settings, stop, first_step) as world:
+        training = (
+            Training.resume(out, settings) if resume else Training.start(settings, out, source)
+        )
+        agent = (BackgroundLearningAgent if world.real_time else LearningAgent)(training)
+        run_agent(world, agent, settings, training.run.store_file, stop)
+    return agent.done
+
+
+def evaluate(
+    run: Run,
+    robot: common.Robot = "sim",
+    episodes: Annotated[
+        int | None,
+        Option(min=1, max=1_000_000, help="Evenly spread headings: 360 in sim, else 24."),
+    ] = None,
+    task: Annotated[
+        str | None, Option(help="Which of the run's tasks; its last by default.")
+    ] = None,
+    port: common.Port = None,
+    camera: common.Camera = None,
+    seed: common.Seed = None,
+    config: common.Config = None,
+    assignments: common.Set = None,
+    as_json: common.Json = False,
+) -> None:
+    """Score a run's greedy policy, on the reference task unless --config gives another."""
+    from khepera_devrl.experiments import scoring
+    from khepera_devrl.experiments.request import Request
+    from khepera_devrl.experiments.saved import Checkpoint
+    from khepera_devrl.storage.run_folder import RunFolder
+
+    checkpoint = Checkpoint(RunFolder.open(run))
+    name = task or checkpoint.tasks[-1]
+    policy = checkpoint.policy(name)
+    settings = Request(config or [], assignments or [], robot, port, camera, seed=seed).settings()
+    scored = settings.task(name)
+    scoring.action_numbers(policy, settings)
+    result = scoring.score(policy, settings, scored, episodes or scoring.HEADINGS, settings.seed)
+    task_name = "reference" if settings.is_reference_task() else scored.name
+    common.show({**result._asdict(), "task": task_name, "robot": settings.robot.kind}, as_json)
+
+
+def report(
+    runs: Annotated[list[Path], Argument(help="Runs' folders.")], as_json: common.Json = False
+) -> None:
+    """Write each run's report.html."""
+    from khepera_devrl.experiments.report import write_report
+    from khepera_devrl.storage.run_folder import RunFolder
+
+    folders = [RunFolder.open(run) for run in runs]
+    common.show({"reports": [str(write_report(folder)) for folder in folders]}, as_json)

@@ -1,0 +1,82 @@
+"""`plan_graph GRAPH ARGUMENTS`: answers a launch file with the nodes to start, as one JSON line."""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+from pydantic import Field
+
+from khepera_devrl.errors import UserError, one_line
+from khepera_devrl.experiments import graph as graphs
+from khepera_devrl.experiments.request import Request
+from khepera_devrl.settings.loading import validate
+from khepera_devrl.settings.section import Section
+from khepera_devrl.storage.recordings import SHIPPED
+from khepera_devrl.storage.run_folder import default_path
+
+
+class LaunchArguments(Section):
+    robot: str | None = None
+    port: str | None = None
+    camera: str | None = None
+    calibration: Path | None = None
+    params_file: Path | None = None
+    out: Path = Field(default_factory=default_path)
+    resume: bool = False
+    policy: Path | None = None
+    learn: bool = True
+    steps: int | None = Field(default=None, ge=1)
+    seed: int | None = None
+    preset: str | None = None
+    dataset: Path = SHIPPED
+    sample: int = Field(default=0, ge=0)
+    headless: bool | None = None
+    namespace: str = ""
+    use_sim_time: bool = False
+    log_level: str = "info"
+
+
+def plan(name: str, given: LaunchArguments, scratch: Path) -> graphs.Graph:
+    request = Request(
+        [path for path in (given.params_file, given.calibration) if path],
+        [] if given.headless is None else [f"robot.headless={given.headless}"],
+        *(given.robot, given.port, given.camera, given.preset, given.seed, given.steps),
+    )
+    settings = request.settings(given.out if given.resume else None)
+    if name == "learning":
+        return graphs.learning_graph(
+            settings,
+            given.out,
+            policy=given.policy,
+            learn=given.learn,
+            resume=given.resume,
+            endless=given.steps is None,
+            namespace=given.namespace,
+        )
+    config = scratch / "settings.yaml"
+    config.write_text(settings.to_yaml())
+    return graphs.replay_graph(
+        settings, config, given.dataset, given.out, given.sample, given.namespace
+    )
+
+
+def main() -> None:
+    name, text = sys.argv[1:]
+    # A shell does not expand the tilde in name:=~/file.
+    values = {
+        k: str(Path(v).expanduser()) if v.startswith("~/") else v
+        for k, v in json.loads(text).items()
+        if v
+    }
+    with tempfile.TemporaryDirectory(prefix="khepera_devrl_") as scratch:
+        try:
+            given = validate(LaunchArguments, values)
+            graph = plan(name, given, Path(scratch))
+        except (UserError, OSError) as error:
+            print(json.dumps({"error": one_line(error)}))
+            return
+        clock = {"use_sim_time": given.use_sim_time}
+        nodes = {node: parameters | clock for node, parameters in graph.nodes.items()}
+        print(json.dumps({"nodes": nodes, "environment": graph.environment}), flush=True)
+        sys.stdin.read()

@@ -1,0 +1,1 @@
+"""From actions to wheel speeds, with no ROS and no I/O."""

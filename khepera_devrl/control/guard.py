@@ -1,0 +1,95 @@
+"""The stop rules: what a velocity command becomes before it reaches the wheels."""
+
+import math
+
+from khepera_devrl.robot import RobotState, Velocity, Wheels
+from khepera_devrl.settings.robot import SafetySettings
+
+_AHEAD_IR = (2, 3, 4, 5)
+_BEHIND_IR = (0, 7, 8)
+_BLOCKED_S = 0.35
+_BLOCKED_PAUSE_S = 1.0
+_ROLLED_M = 0.0005
+_BATTERY_RECOVERY_VOLTS = 0.3
+
+
+def limited(velocity: Velocity, safety: SafetySettings, axle_m: float, top_m_s: float) -> Wheels:
+    """One factor scales both wheels, so the robot stays on the curve that was asked for."""
+    largest = max(1.0, *map(abs, velocity))
+    velocity = Velocity(*(part / largest for part in velocity))
+    wheels = Wheels.of(velocity, axle_m)
+    excess = max(
+        1 / largest,
+        abs(velocity.forward_m_s) / safety.top_forward_m_s,
+        abs(velocity.turn_rad_s) / safety.top_turn_rad_s,
+        max(map(abs, wheels)) / top_m_s,
+    )
+    return Wheels(wheels.left / excess, wheels.right / excess)
+
+
+class Guard:
+    """`now_s` is on the steady clock, or in a simulation on its own."""
+
+    def __init__(self, safety: SafetySettings, axle_m: float) -> None:
+        self._safety, self._axle_m = safety, axle_m
+        self._wanted, self._wanted_s = Velocity(), -math.inf
+        self._state: RobotState | None = None
+        self._state_s = self._blocked_until_s = -math.inf
+        self._low_battery = False
+        self._rolling = [(0.0, 0.0), (0.0, 0.0)]
+        """Per wheel, its travel and the time when it last moved or was not asked to."""
+        self._driven = (False, False)
+        self.objection: str | None = None
+        """Why the wheels are not doing what was asked."""
+
+    def want(self, velocity: Velocity, now_s: float) -> None:
+        self._wanted, self._wanted_s = velocity, now_s
+
+    def observe(self, state: RobotState, now_s: float) -> None:
+        self._state, self._state_s = state, now_s
+        margin = _BATTERY_RECOVERY_VOLTS if self._low_battery else 0.0
+        self._low_battery = state.battery_volts < self._safety.low_battery_volts + margin
+        for wheel, travel in enumerate(state.travel_m):
+            last_travel, since_s = self._rolling[wheel]
+            if not self._driven[wheel] or abs(travel - last_travel) > _ROLLED_M:
+                self._rolling[wheel] = (travel, now_s)
+            elif now_s - since_s > _BLOCKED_S:
+                self._blocked_until_s = math.inf
+
+    def wheels(self, now_s: float, top_m_s: float, lowest_m_s: float) -> Wheels:
+        velocity, self.objection = self._allowed(now_s)
+        wheels = limited(velocity, self._safety, self._axle_m, top_m_s)
+        noticeable = max(lowest_m_s, 4 * _ROLLED_M / _BLOCKED_S)
+        self._driven = (abs(wheels.left) >= noticeable, abs(wheels.right) >= noticeable)
+        return wheels
+
+    def _allowed(self, now_s: float) -> tuple[Velocity, str | None]:
+        stop, wanted, state = Velocity(), self._wanted, self._state
+        silent = now_s - self._wanted_s > self._safety.command_timeout_s
+        # A blocked wheel is tried again only after whoever drives has let go.
+        if self._blocked_until_s == math.inf and (silent or wanted == stop):
+            self._blocked_until_s = now_s + _BLOCKED_PAUSE_S
+        if self._low_battery and state:
+            return stop, f"the battery is low ({state.battery_volts:.2f} V): charge it"
+        if now_s < self._blocked_until_s:
+            return stop, "a wheel is blocked: free it and let go of cmd_vel"
+        if wanted == stop:
+            return stop, None
+        if silent:
+            return stop, "cmd_vel is silent"
+        if not all(map(math.isfinite, wanted)):
+            return stop, "cmd_vel is NaN or infinite"
+        if state is None or now_s - self._state_s > 2 * self._safety.command_timeout_s:
+            return stop, "the robot's sensors are silent"
+        if hazard := self._hazard(state, wanted.forward_m_s):
+            return Velocity(0.0, wanted.turn_rad_s), hazard
+        return wanted, None
+
+    def _hazard(self, state: RobotState, forward_m_s: float) -> str | None:
+        if forward_m_s > 0 and state.over_edge:
+            return "a table's edge is ahead: turn or back away"
+        if forward_m_s and state.ir_m and self._safety.obstacle_m:
+            sensors, side = (_AHEAD_IR, "ahead") if forward_m_s > 0 else (_BEHIND_IR, "behind")
+            if min(state.ir_m[i] for i in sensors) < self._safety.obstacle_m:
+                return f"an obstacle is {side}: turn or move away"
+        return None

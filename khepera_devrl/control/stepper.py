@@ -1,0 +1,130 @@
+"""Carries out one action at a time, and pairs it only with a reading that it truly led to."""
+
+import math
+from typing import NamedTuple
+
+from khepera_devrl.arrays import Floats
+from khepera_devrl.control.move import Move
+from khepera_devrl.control.rest import Timing, has_moved, turn_between
+from khepera_devrl.robot import Odometry, Pose, Velocity
+from khepera_devrl.settings import Settings
+from khepera_devrl.settings.task import Action
+
+SIMULATED_TICK_S = 0.05
+REAL_TICK_S = 0.02
+_MOST_ATTEMPTS = 5
+# A command may take this long to show; only then does lack of progress mean anything.
+_RESPONSE_S = 0.4
+_STALLED_S = 1.0
+_PUSHED_RAD = math.radians(3)
+_CLOCKS_APART_S = 5.0
+
+
+class Reading(NamedTuple):
+    stamp_s: float
+    levels: Floats
+
+
+class Stepper:
+    """`now_s` is on the steady clock, or in a simulation on its own."""
+
+    def __init__(self, settings: Settings, simulated_time: bool) -> None:
+        self._control = settings.control
+        self._timing = Timing.of(settings, simulated_time)
+        self._tick_s = SIMULATED_TICK_S if simulated_time else REAL_TICK_S
+        self._odometry: Odometry | None = None
+        self._rest: Odometry | None = None
+        self._rest_seen_s = self._odometry_seen_s = self._reading_seen_s = -math.inf
+        self._newest_stamp_s = self._earliest_stamp_s = -math.inf
+        self._candidate: Reading | None = None
+        self._move: Move | None = None
+        self._started_s = 0.0
+        self._ended_at = Pose()
+        self._clocks_differ = False
+        self.reading: Reading | None = None
+        """Set while the robot is at rest and ready for an action."""
+        self.broken: str | None = None
+        """Why `reading` does not follow from the last action."""
+
+    def start(self, action: Action, now_s: float) -> None:
+        assert self.reading and self._odometry, "an action needs a reading to start from"
+        self._earliest_stamp_s = self.reading.stamp_s + self._timing.between_readings_s
+        self.reading = self._candidate = self.broken = None
+        self._started_s, self._ended_at = now_s, self._odometry.pose
+        if action.turn_deg or action.forward_m:
+            self._move = Move(action, self._control, self._odometry.pose, self._tick_s)
+
+    def interrupt(self, cause: str) -> None:
+        """Stop, and trust only what is seen from now on."""
+        self._move = self._candidate = self.reading = self._rest = None
+        self.broken = cause
+
+    def on_odometry(self, odometry: Odometry, now_s: float) -> None:
+        last = self._odometry
+        if not all(map(math.isfinite, odometry.pose)):
+            return
+        if last and odometry.stamp_s <= last.stamp_s:
+            if odometry.stamp_s > last.stamp_s - _CLOCKS_APART_S:
+                return
+            self._newest_stamp_s = self._earliest_stamp_s = -math.inf
+            self.interrupt("the clock went back")
+        elif last and now_s - self._odometry_seen_s > self._control.stale_s:
+            self.interrupt("odometry had a gap")
+        self._odometry, self._odometry_seen_s = odometry, now_s
+        if self._move:
+            self._move.observe(odometry.pose, now_s)
+            self._ended_at = odometry.pose
+        elif not self.broken and abs(turn_between(self._ended_at, odometry.pose)) > _PUSHED_RAD:
+            self.interrupt("the robot moved by itself")
+        if self._rest is None or has_moved(self._rest, odometry):
+            self._rest, self._rest_seen_s, self._candidate = odometry, now_s, None
+
+    def on_reading(self, reading: Reading, now_s: float) -> None:
+        if self._odometry:
+            self._clocks_differ = abs(reading.stamp_s - self._odometry.stamp_s) > _CLOCKS_APART_S
+        if self._clocks_differ or reading.stamp_s <= self._newest_stamp_s:
+            return
+        self._newest_stamp_s, self._reading_seen_s = reading.stamp_s, now_s
+        if self._rest and not self._candidate and not self.reading:
+            earliest_s = self._rest.stamp_s + self._timing.after_rest_s
+            if reading.stamp_s >= max(earliest_s, self._earliest_stamp_s):
+                self._candidate = reading
+
+    def missing(self, now_s: float) -> str | None:
+        """What has not been heard from lately."""
+        if now_s - self._odometry_seen_s > self._control.stale_s:
+            return "odometry"
+        if now_s - self._reading_seen_s > self._control.stale_s:
+            return (
+                "images stamped on the odometry's clock" if self._clocks_differ else "camera images"
+            )
+        return None
+
+    def command(self, now_s: float) -> Velocity:
+        """What the wheels should do now. This also sets `reading` once an action is over."""
+        if missing := self.missing(now_s):
+            self.interrupt(f"no {missing}")
+        if self._move:
+            self._check_move(self._move, now_s)
+        if self._move:
+            return self._move.command(now_s)
+        # Odometry must reach the frame's stamp to show that the robot was still at rest then.
+        if self._candidate and self._odometry and self._odometry.stamp_s >= self._candidate.stamp_s:
+            self.reading, self._candidate = self._candidate, None
+        return Velocity()
+
+    def _check_move(self, move: Move, now_s: float) -> None:
+        still_s = self._odometry_seen_s - max(self._rest_seen_s, self._started_s)
+        if move.stopped_s is None and still_s < _STALLED_S:
+            return
+        if move.on_target and still_s > 0:
+            self._move = None
+        elif move.stopped_s is None or min(still_s, now_s - move.stopped_s) >= _RESPONSE_S:
+            if not move.turns:
+                # Stopping short at an obstacle is a true outcome of a straight move.
+                self._move = None
+            elif move.stopped_s is None or move.attempts == _MOST_ATTEMPTS:
+                self.interrupt("the turn did not reach its angle")
+            else:
+                self._started_s = now_s
+                move.attempt()

@@ -1,0 +1,1 @@
+"""The developmental learner: a DSOM, a linear readout, and their growth."""

@@ -1,0 +1,104 @@
+"""What the data say about readings that carry no information, and about what actions do.
+
+With nothing in sight, every reading is the same but for noise. A readout that tells those
+readings apart makes the robot dither, so the learner finds that blob and treats it as one state.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from khepera_devrl.arrays import Bools, Floats
+from khepera_devrl.transitions import Transitions
+
+_SAMPLE = 1500
+_RADIUS_PER_SPREAD = 2.5
+_LARGEST_SHARE_OF_EXTENT = 0.25
+_PRIOR_STEPS = 100.0
+_PRIOR_EXITS = 30
+
+
+class Background(NamedTuple):
+    centre: Floats
+    radius: float
+    extent: float
+    """The distance from the centre to the farthest reading: the data's own scale."""
+
+    def holds(self, inputs: Floats) -> Bools:
+        return np.asarray(_norm(inputs - self.centre) <= self.radius)
+
+
+def _norm(rows: Floats) -> Floats:
+    return np.asarray(np.sqrt(np.einsum("ij,ij->i", rows, rows)))
+
+
+def _quantile(values: Floats, share: float) -> float:
+    rank = int(share * (len(values) - 1))
+    return float(np.partition(values, rank)[rank])
+
+
+def mobility(data: Transitions, actions: int) -> Floats:
+    """Per action, the mean squared change of the reading, among the changes that it makes."""
+    change = np.square(data.next_levels - data.levels).sum(axis=1)
+    total = np.bincount(data.actions, data.weights * change, actions)
+    return np.bincount(data.actions, data.weights * change**2, actions) / (total + 1e-12)
+
+
+def find_background(data: Transitions, mobilities: Floats) -> Background:
+    """The blob of readings that even the most mobile actions leave unchanged."""
+    moving = data[(mobilities >= 0.55 * mobilities.max())[data.actions]]
+    cumulative = np.cumsum(moving.weights)
+    rows = np.searchsorted(cumulative, (np.arange(_SAMPLE) + 0.5) / _SAMPLE * cumulative[-1])
+    before, after = moving.levels[rows], moving.next_levels[rows]
+    change = _norm(after - before)
+    centre = np.median(before[change <= _quantile(change, 0.15)], axis=0)
+    radius = -1.0
+    for _ in range(6):
+        farther = np.maximum(_norm(before - centre), _norm(after - centre))
+        inside = farther <= max(radius, _quantile(farther, 0.2 if radius < 0 else 0.0))
+        radius = _RADIUS_PER_SPREAD * _quantile(farther[inside], 0.6) + 1e-6
+        centre = (before[inside] + after[inside]).mean(axis=0) / 2
+    extent = max(1e-3, *(_norm(part - centre).max() for part in (data.levels, data.next_levels)))
+    return Background(centre, min(radius, _LARGEST_SHARE_OF_EXTENT * extent), float(extent))
+
+
+def implied_stillness(data: Transitions, background: Background, mobilities: Floats) -> Transitions:
+    """If an action never changes a reading beyond noise, every reading seen is a trial of it."""
+    visible = ~background.holds(data.levels)
+    change = _norm(data.next_levels - data.levels)
+    for action in np.argsort(mobilities):
+        tried = change[visible & (data.actions == action)]
+        if len(tried) >= 3:
+            if _quantile(tried, 0.95) > max(2 * background.radius, 0.1 * background.extent):
+                break
+            seen = data[~background.holds(data.next_levels)]
+            still = np.full(len(seen), action)
+            return Transitions(
+                seen.next_levels, still, seen.rewards, seen.next_levels, seen.weights
+            )
+    return data[:0]
+
+
+def expected_exits(data: Transitions, background: Background, mobilities: Floats) -> Transitions:
+    """A prior: an action leaves the background as often as it changes readings elsewhere.
+
+    Exits are rare, so a few hundred steps alone cannot tell a fast search from a lucky slow one.
+    """
+    inside = data[background.holds(data.levels)]
+    leaves = ~background.holds(inside.next_levels)
+    if not leaves.any():
+        return data[:0]
+    exits, stays = inside[leaves], inside[~leaves]
+    per_mobility = exits.weights.sum() / (inside.weights @ mobilities[inside.actions] + 1e-12)
+    chance = np.minimum(1.0, per_mobility * mobilities)[:, None]
+    exits = exits[:: -(-len(exits) // _PRIOR_EXITS)]
+    weights = _PRIOR_STEPS * np.hstack([chance * exits.weights / exits.weights.sum(), 1 - chance])
+    idle_reward = np.average(stays.rewards, weights=stays.weights) if len(stays) else 0.0
+    actions, outcomes = weights.shape
+    return Transitions(
+        np.tile(background.centre, (weights.size, 1)),
+        np.repeat(np.arange(actions), outcomes),
+        np.tile(np.append(exits.rewards, idle_reward), actions),
+        np.tile(np.vstack([exits.next_levels, background.centre]), (actions, 1)),
+        weights.ravel(),
+    )

@@ -1,0 +1,99 @@
+"""The dynamic self-organising map of Rougier and Boniface (2011)."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+from khepera_devrl.arrays import Floats
+
+# Below exp(-30) a neighbour's step is lost in rounding.
+_NEGLIGIBLE_EXPONENT = 30.0
+
+
+@dataclass
+class Dsom:
+    prototypes: Floats
+    """One row per neuron of a square grid, in row-major order."""
+    reach: float = 0.0
+    """M: the largest distance seen between an input and a prototype."""
+
+    @classmethod
+    def initial(cls, side: int, inputs: int, rng: np.random.Generator) -> Dsom:
+        """Ordered along the first and last input: a wholly random map collapses now and then."""
+        prototypes = rng.random((side * side, inputs))
+        rows, columns = np.divmod(np.arange(side * side), side)
+        prototypes[:, 0], prototypes[:, -1] = rows / (side - 1), columns / (side - 1)
+        return cls(prototypes + rng.normal(0, 0.01, prototypes.shape))
+
+    @property
+    def side(self) -> int:
+        return math.isqrt(len(self.prototypes))
+
+    def copy(self) -> Dsom:
+        return Dsom(self.prototypes.copy(), self.reach)
+
+    def train(self, inputs: Floats, rate: float, elasticity: float) -> None:
+        """One update per row of inputs, in order."""
+        inputs = np.ascontiguousarray(inputs, dtype=np.float64)
+        if inputs.shape[1:] != self.prototypes.shape[1:]:
+            raise ValueError(f"expected rows of {self.prototypes.shape[1]}, got {inputs.shape}")
+        # With neurons along the last axis, the inner loops vectorise.
+        by_input = np.ascontiguousarray(self.prototypes.T)
+        self.reach = _train(by_input, self.side, self.reach, inputs, rate, elasticity)
+        self.prototypes = np.ascontiguousarray(by_input.T)
+
+    def squared_distances(self, inputs: Floats) -> Floats:
+        """One row per input, one column per neuron."""
+        squares = inputs @ (-2 * self.prototypes.T)
+        squares += np.square(inputs).sum(axis=1, keepdims=True)
+        squares += np.square(self.prototypes).sum(axis=1)
+        return np.maximum(squares, 0, out=squares)
+
+    def distortion(self, inputs: Floats) -> float:
+        return float(self.squared_distances(inputs).min(axis=1).mean())
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _train(
+    weights: Floats, side: int, reach: float, inputs: Floats, rate: float, elasticity: float
+) -> float:
+    """w_i += rate d_i h_i (v - w_i), with h_i = exp(-g_i² / (elasticity² d_s²))."""
+    dimensions, neurons = weights.shape
+    squares = np.empty(neurons)
+    steps = np.empty(neurons)
+    falloff = np.empty(side)
+    diagonal_squared = 2.0 * (side - 1) ** 2
+    for sample in range(len(inputs)):
+        for i in range(neurons):
+            squares[i] = 0.0
+        for k in range(dimensions):
+            for i in range(neurons):
+                squares[i] += (inputs[sample, k] - weights[k, i]) ** 2
+        winner, nearest, farthest = 0, squares[0], squares[0]
+        for i in range(neurons):
+            farthest = max(farthest, squares[i])
+            if squares[i] < nearest:
+                winner, nearest = i, squares[i]
+        reach = max(reach, math.sqrt(farthest))
+        if nearest < 1e-24:
+            continue
+        # h is a product of a row's and a column's Gaussian, so one short table gives them all.
+        sharpness = reach * reach / (elasticity * elasticity * nearest * diagonal_squared)
+        for offset in range(side):
+            exponent = sharpness * offset * offset
+            falloff[offset] = math.exp(-exponent) if exponent < _NEGLIGIBLE_EXPONENT else 0.0
+        winner_row, winner_column = divmod(winner, side)
+        for row in range(side):
+            row_step = falloff[abs(row - winner_row)] * rate / reach
+            for column in range(side):
+                steps[row * side + column] = row_step * falloff[abs(column - winner_column)]
+        for i in range(neurons):
+            steps[i] *= math.sqrt(squares[i])
+        for k in range(dimensions):
+            for i in range(neurons):
+                weights[k, i] += steps[i] * (inputs[sample, k] - weights[k, i])
+    return reach

@@ -1,0 +1,35 @@
+"""What the readout is fed: one number per neuron of the map."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from khepera_devrl.arrays import Floats
+from khepera_devrl.development.dsom import Dsom
+
+
+@dataclass(frozen=True)
+class Features:
+    """Normalised Gaussian activations or, with no width, the talk's distances."""
+
+    dsom: Dsom
+    width: float = 0.0
+    background_neuron: int = 0
+    background_radius: float = -1.0
+    """Inputs this near the background neuron activate it alone, so noise cannot flip a choice."""
+
+    def __call__(self, inputs: Floats) -> Floats:
+        squares = self.dsom.squared_distances(inputs)
+        if not self.width:
+            return np.sqrt(squares) / (self.dsom.reach or 1.0)
+        in_background = np.sqrt(squares[:, self.background_neuron]) <= self.background_radius
+        squares -= squares.min(axis=1, keepdims=True)
+        squares *= -0.5 / self.width**2
+        # The floor keeps later products out of the slow subnormal range.
+        activations = np.exp(np.maximum(squares, -60.0, out=squares), out=squares)
+        activations[in_background] = 0.0
+        activations[in_background, self.background_neuron] = 1.0
+        activations /= activations.sum(axis=1, keepdims=True)
+        return activations

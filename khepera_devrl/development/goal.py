@@ -1,0 +1,82 @@
+"""A task as the learner meets it: which inputs, which actions, what reward, and how it grows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from khepera_devrl.arrays import Floats
+from khepera_devrl.errors import UserError
+from khepera_devrl.settings import Settings
+from khepera_devrl.settings.reward import Reward
+from khepera_devrl.settings.task import Task
+from khepera_devrl.transitions import Layout
+
+
+class Stage(NamedTuple):
+    view: Floats
+    """Maps a reading to the map's inputs: (inputs, attended inputs)."""
+    stripes: int
+    actions: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Goal:
+    name: str
+    steps: int
+    stages: tuple[Stage, ...]
+    reward: Reward | None
+    """None where the rewards come with the transitions."""
+
+
+def cloning(stripes: int, distinct: int) -> Floats:
+    """Each input becomes the mean of its group, so that a group's inputs are clones."""
+    position = np.linspace(0, 1, 2 * stripes + 1)[1::2]
+    group = np.floor(position * distinct).astype(int)
+    same = group[:, None] == group
+    return np.asarray(same / same.sum(axis=0))
+
+
+def _action_stages(
+    settings: Settings, layout: Layout, allowed: tuple[str, ...]
+) -> list[tuple[int, ...]]:
+    late = {name for name, action in settings.actions.items() if action.late}
+    first = tuple(layout.actions.index(name) for name in allowed if name not in late)
+    added = tuple(layout.actions.index(name) for name in allowed if name in late)
+    return [first, first + added] if first and added else [first + added]
+
+
+def _goal(task: Task, settings: Settings) -> Goal:
+    sensor, layout = settings.sensor, settings.layout
+    reward = Reward.of(task, settings)
+    counts = [*settings.growth.stripes, sensor.stripes]
+    if counts[-2:-1] == [sensor.stripes]:
+        counts.pop()
+    if counts != sorted(set(counts)):
+        raise UserError(f"setting 'growth.stripes' must rise toward the sensor's {sensor.stripes}")
+
+    def view(distinct: int) -> Floats:
+        blocks = []
+        for sense in task.senses:
+            columns = [layout.inputs.index(name) for name in sensor.senses[sense]]
+            blocks.append(np.eye(len(layout.inputs))[:, columns] @ cloning(len(columns), distinct))
+        return np.hstack(blocks)
+
+    first, *later = _action_stages(settings, layout, task.actions or layout.actions)
+    stages = [Stage(view(count), count, first) for count in counts]
+    stages += [stages[-1]._replace(actions=actions) for actions in later]
+    return Goal(task.name, task.steps, tuple(stages), reward)
+
+
+def goals_of(settings: Settings) -> list[Goal]:
+    return [_goal(task, settings) for task in settings.tasks]
+
+
+def goal_of_recording(settings: Settings, layout: Layout) -> Goal:
+    """Inputs, actions and rewards as the recording has them."""
+    inputs, task = len(layout.inputs), settings.tasks[0]
+    actions = _action_stages(settings, layout, layout.actions)
+    stages = tuple(Stage(np.eye(inputs), inputs, stage) for stage in actions)
+    return Goal(task.name, task.steps, stages, None)

@@ -1,0 +1,45 @@
+"""When the learner grows, and what a new action starts with."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from khepera_devrl.arrays import Floats
+from khepera_devrl.settings.learner import GrowthSettings
+
+_RISE = 1.1
+_PATIENCE_WITHOUT_REWARD = 3
+
+
+@dataclass
+class Plateau:
+    """Watches competence through one stage of growth."""
+
+    started: int = 0
+    last_rise: int = 0
+    best: float = 0.0
+
+    def note(self, step: int, competence: float) -> None:
+        if competence > self.best * _RISE:
+            self.best, self.last_rise = competence, step
+
+    def reached(self, step: int, settings: GrowthSettings) -> bool:
+        if settings.at_step is not None:
+            return step - self.started >= settings.at_step
+        patience = settings.patience * (1 if self.best else _PATIENCE_WITHOUT_REWARD)
+        return step - self.last_rise >= patience
+
+
+def grown_weights(
+    weights: Floats, sources: list[int] | None, added: int, rng: np.random.Generator
+) -> Floats:
+    """Add columns that copy `sources`, or are random. Neither kind outbids a known action."""
+    if sources is not None:
+        # A hair less than the original, so that rounding cannot turn the tie.
+        new = weights[:, sources] - 1e-9
+    else:
+        spread = weights.std() or 1.0
+        new = weights.min(axis=1, keepdims=True) - spread * rng.uniform(
+            0, 0.1, (len(weights), added)
+        )
+    return np.hstack([weights, new])

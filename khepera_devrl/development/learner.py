@@ -1,0 +1,226 @@
+"""The one learner. It does no I/O: it is given readings and transitions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from khepera_devrl.arrays import Floats
+from khepera_devrl.development import fitted, online
+from khepera_devrl.development.dsom import Dsom
+from khepera_devrl.development.features import Features
+from khepera_devrl.development.goal import Goal, Stage
+from khepera_devrl.development.growth import Plateau, grown_weights
+from khepera_devrl.development.memory import Memory
+from khepera_devrl.development.policy import StripePolicy
+from khepera_devrl.development.recurrence import Chain, Trace, state_view
+from khepera_devrl.settings import Settings
+from khepera_devrl.transitions import Layout, Transition, Transitions
+
+_REFIT_STEPS = (10, 200)
+_INHERITED_STEPS = 60.0
+_REWARD_HORIZON = 50
+
+
+class Explorer(NamedTuple):
+    """All that acting needs. It is replaced whole, so another thread may act while this learns."""
+
+    policy: StripePolicy
+    actions: tuple[int, ...]
+    exploration: float
+
+
+class Learner:
+    def __init__(self, settings: Settings, layout: Layout, goals: Sequence[Goal]) -> None:
+        self.settings, self.layout, self.goals = settings, layout, goals
+        self.online = settings.learner.preset == "talk"
+        recurrence = settings.learner.recurrence
+        width = len(layout.inputs) * (2 if recurrence else 1)
+        self.memory = Memory(settings.learner.memory_size, width, settings.seed)
+        self.inherited = Transitions.of([], width)
+        self.policies: dict[str, StripePolicy] = {}
+        self.steps = 0
+        self.recent_reward = 0.0
+        self.competence = 0.0
+        """The learner's own estimate of how well it does, which needs no simulator."""
+        self.refit_step = 0
+        self._ends = list(accumulate(goal.steps for goal in goals))
+        self._chain, self._acting_trace = Chain(recurrence), Trace(recurrence)
+        self._acting_rng: np.random.Generator | None = None
+        self.begin(0, stage_index=0)
+
+    @property
+    def goal(self) -> Goal:
+        return self.goals[self.goal_index]
+
+    @property
+    def stage(self) -> Stage:
+        return self.goal.stages[self.stage_index]
+
+    @property
+    def policy(self) -> StripePolicy:
+        return self.policies[self.goal.name]
+
+    def goal_at(self, step: int) -> Goal:
+        """The goal that the transition numbered `step`, from 0, belongs to."""
+        return self.goals[min(int(np.searchsorted(self._ends, step, "right")), len(self.goals) - 1)]
+
+    def act(self, levels: Floats) -> int:
+        """An exploring action, as an index into the layout's actions."""
+        self._acting_rng = rng = self._acting_rng or self._rng(purpose=0)
+        policy, actions, exploration = self.explorer
+        state = self._acting_trace.state(levels)
+        if rng.random() < exploration:
+            return actions[rng.integers(len(actions))]
+        return actions[policy.values(state[None]).argmax()]
+
+    def observe(self, transition: Transition) -> None:
+        state, next_state = self._chain.link(transition.levels, transition.next_levels)
+        step = Transition(state, transition.action, transition.reward, next_state)
+        self.memory.add(step)
+        self.steps += 1
+        self.recent_reward += (step.reward - self.recent_reward) / _REWARD_HORIZON
+        if self.online:
+            self._update(step)
+        ends_goal = self.steps == self._ends[self.goal_index]
+        if ends_goal or self.steps - self.refit_step >= np.clip(self.steps // 20, *_REFIT_STEPS):
+            self.refit()
+        if ends_goal and self.goal is not self.goals[-1]:
+            self.begin(self.goal_index + 1)
+        elif self.stage is not self.goal.stages[-1] and self.plateau.reached(
+            self.steps, self.settings.growth
+        ):
+            self.grow()
+
+    def study(self, data: Transitions) -> None:
+        """Learn every goal from a recording."""
+        self.memory.add_all(self._chain.link_all(data))
+        for index, goal in enumerate(self.goals):
+            self.begin(index, stage_index=0 if self.online else -1)
+            if self.online:
+                self._rehearse(goal.steps)
+        self.steps = len(data)
+
+    def inherit(self, memory: Transitions, policy: StripePolicy) -> None:
+        """Start from another run. Its memory counts for few steps, so own experience soon wins."""
+        share = min(1.0, _INHERITED_STEPS / max(1.0, memory.weights.sum()))
+        self.inherited = replace(memory, weights=memory.weights * share)
+        self.begin(0, stage_index=-1)
+        alike = policy.layout == self.policy.layout and not policy.features.width
+        if self.online and alike:
+            self.adopt(policy)
+
+    def begin(self, goal_index: int, stage_index: int = -1) -> None:
+        """Take up a goal with a new map. Later goals start grown, from relabelled memories."""
+        self.goal_index = goal_index
+        grown = self.settings.growth.at_step == 0
+        self.stage_index = (-1 if grown else stage_index) % len(self.goal.stages)
+        self.plateau = Plateau(self.steps, self.steps)
+        settings = self.settings.learner
+        view = state_view(self.stage.view, settings.recurrence)
+        dsom = Dsom.initial(settings.map_side, view.shape[1], self._rng(purpose=1))
+        weights = np.zeros((len(dsom.prototypes), len(self.stage.actions)))
+        layout = Layout(self.layout.inputs, self._action_names())
+        self.adopt(StripePolicy(layout, view, Features(dsom), weights, settings.recurrence))
+        self.refit()
+
+    def grow(self) -> None:
+        known, self.stage_index = self.policy, self.stage_index + 1
+        self.plateau = Plateau(self.steps, self.steps)
+        added = self._action_names()[len(known.action_names) :]
+        if not added:
+            self.adopt(known.changed(view=state_view(self.stage.view, known.recurrence)))
+            self.refit()
+            return
+        sources = None
+        if self.settings.growth.weights == "copy":
+            models = (self.settings.actions[name].copies for name in added)
+            names = known.action_names
+            sources = [names.index(model) if model in names else 0 for model in models]
+        weights = grown_weights(known.weights, sources, len(added), self._rng(purpose=2))
+        self.adopt(known.changed(actions=self._action_names(), weights=weights))
+
+    def adopt(self, policy: StripePolicy, curious_weights: Floats | None = None) -> None:
+        self.policies[self.goal.name] = policy
+        guided = self.online or curious_weights is not None
+        self.explorer = Explorer(
+            policy.changed(weights=curious_weights),
+            self.stage.actions,
+            self.settings.learner.exploration if guided else 1.0,
+        )
+
+    def refit(self) -> None:
+        self.refit_step = self.steps
+        data = None if self.online else self.experience()
+        if not data:
+            return
+        policy, view = self.policy, self.policy.view
+        seen = replace(data, levels=data.levels @ view, next_levels=data.next_levels @ view)
+        settings, actions = self.settings.learner, len(self.stage.actions)
+        fit = fitted.fit(policy.features.dsom, seen, actions, settings, self._rng(purpose=3))
+        self.adopt(policy.changed(features=fit.features, weights=fit.greedy), fit.curious)
+        best = np.maximum(fit.greedy.max(axis=1), 0) * (1 - settings.discount)
+        self._note_competence(float(best.mean()) if data.rewards.any() else 0.0)
+
+    def experience(self) -> Transitions:
+        return self.in_stage(Transitions.join(self.inherited, self.memory.contents()))
+
+    def in_stage(self, data: Transitions) -> Transitions:
+        """The transitions of this stage's actions, numbered as its policy's, and relabelled."""
+        numbers = np.full(len(self.layout.actions), -1)
+        numbers[list(self.stage.actions)] = range(len(self.stage.actions))
+        data = replace(data, actions=numbers[data.actions])
+        if self.goal.reward is not None:
+            readings = data.next_levels[:, : len(self.layout.inputs)]
+            data = replace(data, rewards=self.goal.reward(readings))
+        return data[data.actions >= 0]
+
+    def _update(self, step: Transition) -> None:
+        if step.action in self.stage.actions:
+            own = step._replace(action=self.stage.actions.index(step.action))
+            online.update(self.policy, own, self.settings.learner, self._readout_rate())
+        self._note_competence(self.recent_reward)
+
+    def _rehearse(self, steps: int) -> None:
+        """The talk's use of its recording: present random samples, again and again."""
+        rng, first = self._rng(purpose=4), self.steps
+        while self.steps < first + steps:
+            data, stage = self.experience(), self.stage
+            if not data:
+                break
+            rows = data.rows()
+            draws = rng.choice(
+                len(data), first + steps - self.steps, p=data.weights / data.weights.sum()
+            )
+            for draw in draws:
+                online.update(self.policy, rows[draw], self.settings.learner, self._readout_rate())
+                self.steps += 1
+                if stage is not self.goal.stages[-1] and self.plateau.reached(
+                    self.steps, self.settings.growth
+                ):
+                    self.grow()
+                    break
+        while self.stage is not self.goal.stages[-1]:
+            self.grow()
+
+    def _readout_rate(self) -> float:
+        settings = self.settings.learner
+        has_grown = (
+            self.stage.actions != self.goal.stages[0].actions and self.settings.growth.at_step != 0
+        )
+        return (has_grown and settings.grown_readout_rate) or settings.readout_rate
+
+    def _note_competence(self, competence: float) -> None:
+        self.competence = competence
+        self.plateau.note(self.steps, competence)
+
+    def _action_names(self) -> tuple[str, ...]:
+        return tuple(self.layout.actions[action] for action in self.stage.actions)
+
+    def _rng(self, purpose: int) -> np.random.Generator:
+        """Seeded by the step, so that a checkpoint needs no generator state."""
+        return np.random.default_rng([self.settings.seed, self.steps, purpose])

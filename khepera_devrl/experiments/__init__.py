@@ -1,0 +1,1 @@
+"""Wires a learner to a world: loops, evaluation and reports."""

@@ -1,0 +1,123 @@
+"""Who chooses the actions in a loop, and is told what they led to."""
+
+from abc import ABC, abstractmethod
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
+
+import numpy as np
+
+from khepera_devrl.arrays import Floats
+from khepera_devrl.development.policy import StripePolicy
+from khepera_devrl.experiments.scoring import action_numbers
+from khepera_devrl.experiments.training import Training
+from khepera_devrl.robot import Device
+from khepera_devrl.settings import Settings
+from khepera_devrl.settings.reward import Reward
+from khepera_devrl.settings.task import Task
+from khepera_devrl.transitions import Transition
+
+
+class Agent(Device, ABC):
+    def __init__(self, reward: Reward, steps: int, total_steps: int | None) -> None:
+        self.reward, self.steps, self.total_steps = reward, steps, total_steps
+
+    @property
+    def done(self) -> bool:
+        return self.total_steps is not None and self.steps >= self.total_steps
+
+    @abstractmethod
+    def act(self, levels: Floats) -> int:
+        """An index into the settings' actions."""
+
+    def experience(self, levels: Floats, action: int, next_levels: Floats) -> Transition:
+        self.steps += 1
+        return Transition(levels, action, float(self.reward(next_levels)), next_levels)
+
+    def status(self) -> str:
+        return ""
+
+
+class RandomAgent(Agent):
+    def __init__(self, settings: Settings, steps: int, total_steps: int) -> None:
+        super().__init__(Reward.of(settings.tasks[0], settings), steps, total_steps)
+        self._rng = np.random.default_rng([settings.seed, steps])
+        self._actions = len(settings.actions)
+
+    def act(self, levels: Floats) -> int:
+        return int(self._rng.integers(self._actions))
+
+
+class GreedyAgent(Agent):
+    def __init__(
+        self, policy: StripePolicy, settings: Settings, task: Task, total_steps: int | None
+    ) -> None:
+        super().__init__(Reward.of(task, settings), 0, total_steps)
+        self.policy, self._numbers = policy, action_numbers(policy, settings)
+        self.total_reward = 0.0
+
+    def act(self, levels: Floats) -> int:
+        return int(self._numbers[self.policy.act(levels)])
+
+    def experience(self, levels: Floats, action: int, next_levels: Floats) -> Transition:
+        transition = super().experience(levels, action, next_levels)
+        self.total_reward += transition.reward
+        return transition
+
+    def status(self) -> str:
+        return f"mean reward {self.total_reward / max(1, self.steps):.2f}"
+
+
+class LearningAgent(Agent):
+    """Learns between actions, so the same seed gives the same run."""
+
+    def __init__(self, training: Training) -> None:
+        self.training, self._learner = training, training.learner
+        super().__init__(
+            self._reward_at(self._learner.steps), self._learner.steps, training.settings.steps
+        )
+
+    def act(self, levels: Floats) -> int:
+        return self._learner.act(levels)
+
+    def experience(self, levels: Floats, action: int, next_levels: Floats) -> Transition:
+        transition = super().experience(levels, action, next_levels)
+        self.reward = self._reward_at(self.steps)
+        self._learn(transition)
+        return transition
+
+    def status(self) -> str:
+        point = self.training.curve[-1]
+        return f"{point.task}, {point.actions} actions, simulated score {point.simulated_score:.2f}"
+
+    def close(self) -> None:
+        self.training.finish()
+
+    def _learn(self, transition: Transition) -> None:
+        self.training.observe(transition)
+
+    def _reward_at(self, step: int) -> Reward:
+        reward = self._learner.goal_at(step).reward
+        assert reward is not None, "a robot's goals declare their reward"
+        return reward
+
+
+class BackgroundLearningAgent(LearningAgent):
+    """Learns in a thread and acts on the latest fit, so that learning never stalls the robot."""
+
+    def __init__(self, training: Training) -> None:
+        super().__init__(training)
+        self._worker = ThreadPoolExecutor(1, "learner")
+        self._jobs: deque[Future[None]] = deque()
+
+    def close(self) -> None:
+        self._worker.shutdown()
+        super().close()
+        self._raise_failures()
+
+    def _learn(self, transition: Transition) -> None:
+        self._jobs.append(self._worker.submit(self.training.observe, transition))
+        self._raise_failures()
+
+    def _raise_failures(self) -> None:
+        while self._jobs and self._jobs[0].done():
+            self._jobs.popleft().result()

@@ -1,0 +1,117 @@
+"""The ROS graphs, described once for `ros2 launch` and for `khepera-devrl up`."""
+
+import os
+import socket
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from khepera_devrl.errors import UserError
+from khepera_devrl.experiments.agents import GreedyAgent
+from khepera_devrl.experiments.datasets import read_recording
+from khepera_devrl.experiments.robots import check_devices
+from khepera_devrl.experiments.saved import read_policy
+from khepera_devrl.experiments.training import Training
+from khepera_devrl.settings import Settings
+from khepera_devrl.storage.run_folder import RunFolder
+
+Parameters = dict[str, str | int | bool]
+
+_PRIVATE_DOMAINS = range(70, 100)
+
+
+@dataclass(frozen=True)
+class Graph:
+    """Each node's parameters. When one node ends, the graph ends."""
+
+    nodes: dict[str, Parameters]
+    environment: dict[str, str]
+    claim: socket.socket
+    """Held while the graph runs, so that a second one cannot talk into its topics."""
+
+
+def _claim(domain: str, namespace: str) -> socket.socket:
+    claim = socket.socket(socket.AF_UNIX)
+    try:
+        claim.bind(f"\0khepera_devrl/{domain}/{namespace.strip('/')}"[:100])
+    except OSError:
+        claim.close()
+        raise UserError(
+            "another graph is running on these topics: give this one its own namespace or "
+            "ROS_DOMAIN_ID"
+        ) from None
+    return claim
+
+
+def _reserve(
+    namespace: str, local: bool, private: bool = False
+) -> tuple[dict[str, str], socket.socket]:
+    """A simulation stays on this machine, where its cmd_vel cannot move someone's robot."""
+    environment = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"} if local else {}
+    if private and "ROS_DOMAIN_ID" not in os.environ:
+        for domain in map(str, _PRIVATE_DOMAINS):
+            with suppress(UserError):
+                return environment | {"ROS_DOMAIN_ID": domain}, _claim(domain, namespace)
+    return environment, _claim(os.environ.get("ROS_DOMAIN_ID", "0"), namespace)
+
+
+def _device_nodes(settings: Settings, shared: Parameters) -> dict[str, Parameters]:
+    nodes = {} if settings.robot.kind == "topics" else {"khepera_driver": shared}
+    return nodes | ({"camera": shared} if settings.robot.kind == "khepera" else {})
+
+
+def learning_graph(
+    settings: Settings,
+    out: Path,
+    *,
+    policy: Path | None = None,
+    learn: bool = True,
+    resume: bool = False,
+    endless: bool = False,
+    namespace: str = "",
+    private: bool = False,
+) -> Graph:
+    """Makes the run's folder. `policy` is a run to start from or, without `learn`, to perform."""
+    simulated = settings.robot.kind in ("sim", "gazebo")
+    environment, claim = _reserve(namespace, simulated, private)
+    check_devices(settings)
+    learner: Parameters
+    if learn:
+        training = (
+            Training.resume(out, settings) if resume else Training.start(settings, out, policy)
+        )
+        training.finish()
+        run, learner = training.run, {"out": str(out.resolve()), "resume": True}
+    elif policy is None:
+        raise UserError("without learning, a policy is needed: name the run that holds it")
+    else:
+        GreedyAgent(read_policy(policy), settings, settings.tasks[-1], None)
+        run = RunFolder.create(out, settings, performed=policy.name)
+        learner = {
+            "out": str(out.resolve()),
+            "policy": str(policy.resolve()),
+            "learn": False,
+            "endless": endless,
+        }
+    shared: Parameters = {"config": str(run.settings_file.resolve()), "lockstep": simulated}
+    nodes = _device_nodes(settings, shared) | {
+        "stripe_sensor": shared,
+        "replay_store": shared | {"store": str(run.store_file.resolve())},
+        "dsom_learner": shared | learner,
+    }
+    return Graph(nodes, environment, claim)
+
+
+def replay_graph(
+    settings: Settings, config: Path, dataset: Path, out: Path, sample: int = 0, namespace: str = ""
+) -> Graph:
+    """`config` is a file that holds `settings`."""
+    environment, claim = _reserve(namespace, local=True)
+    RunFolder.require_free(out)
+    read_recording(dataset, settings)
+    shared: Parameters = {"config": str(config), "dataset": str(dataset.resolve())}
+    nodes = {
+        "replay_store": shared | {"sample": sample},
+        "dsom_learner": shared | {"out": str(out.resolve())},
+    }
+    return Graph(nodes, environment, claim)

@@ -1,0 +1,28 @@
+"""Ctrl-C and SIGTERM as a request to stop, so that no write or update is cut in half."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+SUPERVISOR_VARIABLE = "KHEPERA_DEVRL_SUPERVISOR"
+"""Holds the process id of the parent that a node must not outlive."""
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+class Stopped(Exception):  # noqa: N818
+    """Leaves a wait for the robot when a stop was requested."""
+
+
+@contextmanager
+def stop_requests() -> Iterator[threading.Event]:
+    stop = threading.Event()
+    # A signal that is ignored stays so: that is how nohup keeps a run going.
+    caught = [n for n in _SIGNALS if n != signal.SIGHUP or signal.getsignal(n) != signal.SIG_IGN]
+    before = {number: signal.signal(number, lambda *_: stop.set()) for number in caught}
+    try:
+        yield stop
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

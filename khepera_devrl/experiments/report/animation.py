@@ -1,0 +1,42 @@
+"""A short film of the greedy policy, through the simulated robot's camera."""
+
+import base64
+import io
+import math
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from khepera_devrl.development.policy import StripePolicy
+from khepera_devrl.experiments.scoring import action_numbers
+from khepera_devrl.robot import Pose
+from khepera_devrl.settings import Settings
+from khepera_devrl.sim.arena_camera import ArenaCamera
+from khepera_devrl.sim.turntable import Turntable
+from khepera_devrl.vision.stripes import StripeSensor
+
+_ACTIONS = 12
+_FRAMES_PER_ACTION = 3
+
+
+def animation(policy: StripePolicy, settings: Settings) -> str:
+    """A GIF, as a data URI."""
+    settings = settings.updated({"arena.image_size": (240, 180)})
+    rng, numbers = np.random.default_rng(0), action_numbers(policy, settings)
+    table, camera = Turntable(settings, rng), ArenaCamera(settings, rng)
+    sensor = StripeSensor(settings.sensor)
+    table.place(np.array([math.radians(165)]))
+    frames = []
+    for _ in range(_ACTIONS):
+        before, action = table.poses[0].copy(), policy.act(table.read()[0])
+        table.act(numbers[[action]])
+        for pose in np.linspace(before, table.poses[0], _FRAMES_PER_ACTION, endpoint=False):
+            picture = sensor.draw(camera.render(Pose(*pose)))
+            name = policy.action_names[action]
+            cv2.putText(picture, name, (6, 20), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (255, 255, 255))
+            frames.append(Image.fromarray(picture).quantize(64, Image.Quantize.FASTOCTREE))
+    policy.reset()
+    buffer = io.BytesIO()
+    frames[0].save(buffer, "GIF", save_all=True, append_images=frames[1:], duration=160, loop=0)
+    return "data:image/gif;base64," + base64.b64encode(buffer.getvalue()).decode()

@@ -1,0 +1,45 @@
+"""What a user asks for on the command line or in a launch file, turned into settings."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from khepera_devrl.errors import UserError
+from khepera_devrl.settings import Settings, load_settings
+from khepera_devrl.settings.loading import parse_yaml
+from khepera_devrl.storage.run_folder import RunFolder
+
+
+@dataclass(frozen=True)
+class Request:
+    files: list[Path] = field(default_factory=list)
+    assignments: list[str] = field(default_factory=list)
+    robot: str | None = None
+    port: str | None = None
+    camera: str | None = None
+    preset: str | None = None
+    seed: int | None = None
+    steps: int | None = None
+
+    def settings(self, resumed: Path | None = None) -> Settings:
+        """A resumed run starts from its own settings."""
+        files = [RunFolder.open(resumed).settings_file, *self.files] if resumed else self.files
+        overrides: dict[str, Any] = {}
+        for assignment in self.assignments:
+            name, equals, value = assignment.partition("=")
+            if not equals:
+                raise UserError(f"--set takes NAME=VALUE, not {assignment!r}")
+            overrides[name.strip()] = parse_yaml(value, f"--set {name}")
+        flags = {
+            "robot.kind": self.robot,
+            "robot.port": self.port,
+            "learner.preset": self.preset,
+            "seed": self.seed,
+        }
+        overrides |= {name: value for name, value in flags.items() if value is not None}
+        settings = load_settings(files, overrides)
+        if self.camera is not None:
+            on_topics = settings.robot.kind == "topics"
+            name = "robot.image_topic" if on_topics else "camera.source"
+            settings = settings.updated({name: self.camera})
+        return settings.extended_to(self.steps) if resumed else settings.with_steps(self.steps)

@@ -1,0 +1,1 @@
+"""The physical Khepera III: protocol, serial link, cameras, and an emulator."""

@@ -1,0 +1,128 @@
+"""The learner: stripes and odometry in, cmd_vel and transitions out. Or it studies a playback."""
+
+import uuid
+from pathlib import Path
+
+from std_msgs.msg import String
+
+from khepera_devrl.arrays import Floats
+from khepera_devrl.control.stepper import Stepper
+from khepera_devrl.errors import UserError
+from khepera_devrl.experiments.agents import Agent, BackgroundLearningAgent, GreedyAgent
+from khepera_devrl.experiments.datasets import learn_recording
+from khepera_devrl.experiments.saved import read_policy
+from khepera_devrl.experiments.training import Training, open_store
+from khepera_devrl.nodes import messages
+from khepera_devrl.nodes.delivery import Sender
+from khepera_devrl.nodes.piloting import Pilot
+from khepera_devrl.nodes.shell import Shell, run_node
+from khepera_devrl.storage.records import Outbox, Record, acknowledgement
+from khepera_devrl.storage.run_folder import RunFolder, default_path
+from khepera_devrl.transitions import Recording, Transitions
+
+_PROGRESS_S = 3.0
+
+
+def _report(node: Shell, out: Path) -> None:
+    from khepera_devrl.experiments.report import write_report
+
+    node.get_logger().info(f"saved; the report is {write_report(RunFolder.open(out))}")
+
+
+class LiveLearner:
+    def __init__(self, node: Shell) -> None:
+        self._node, settings = node, node.settings
+        self._out = Path(node.options.out or default_path())
+        self._agent = self._make_agent()
+        self._actions = list(settings.actions.values())
+        self._pending: tuple[Floats, int] | None = None
+        self._dropped = self._shown_steps = 0
+        self._outbox = Outbox(uuid.uuid4().hex, settings.layout)
+        self._sender = Sender(node, self._outbox, "transitions", "transitions/committed")
+        self._pilot = Pilot(node, self._decide)
+        node.every(_PROGRESS_S, self._show_progress)
+        node.closing.callback(self._close)
+
+    def _make_agent(self) -> Agent:
+        options, settings = self._node.options, self._node.settings
+        policy = Path(options.policy) if options.policy else None
+        if options.learn and options.resume:
+            return BackgroundLearningAgent(Training.resume(self._out, settings))
+        if options.learn:
+            return BackgroundLearningAgent(Training.start(settings, self._out, policy))
+        if policy is None:
+            raise UserError("without learning, the policy parameter must name a run")
+        steps = None if options.endless else settings.steps
+        return GreedyAgent(read_policy(policy), settings, settings.tasks[-1], steps)
+
+    def _decide(self, stepper: Stepper, now_s: float) -> None:
+        assert stepper.reading
+        levels = stepper.reading.levels
+        if self._pending and stepper.broken:
+            self._dropped += 1
+        elif self._pending:
+            self._sender.send(self._agent.experience(*self._pending, levels))
+        self._pending = None
+        if self._agent.done:
+            self._node.stop.set()
+        else:
+            self._pending = (levels, self._agent.act(levels))
+            stepper.start(self._actions[self._pending[1]], now_s)
+
+    def _show_progress(self) -> None:
+        agent = self._agent
+        if agent.steps != self._shown_steps:
+            self._shown_steps = agent.steps
+            total = f"/{agent.total_steps}" if agent.total_steps else ""
+            dropped = f", {self._dropped} actions dropped" if self._dropped else ""
+            self._node.get_logger().info(f"step {agent.steps}{total}: {agent.status()}{dropped}")
+
+    def _close(self) -> None:
+        self._pilot.halt()
+        options, outbox = self._node.options, self._outbox
+        with self._agent:
+            if outbox.waiting and (options.learn or options.out):
+                # The store node stops along with this one, so the last few go in directly.
+                with open_store(RunFolder(self._out).store_file, self._node.settings) as store:
+                    store.append(outbox.run_id, outbox.first, outbox.waiting)
+        if options.learn:
+            _report(self._node, self._out)
+
+
+class PlaybackLearner:
+    def __init__(self, node: Shell) -> None:
+        self._node = node
+        self._run_id: str | None = None
+        self._parts: list[Transitions] = []
+        self._count = 0
+        self._received = node.create_publisher(String, "replay/received", messages.LOSSLESS)
+        node.create_subscription(String, "replay", self._on_record, messages.LOSSLESS)
+        node.get_logger().info("waiting for the playback on replay")
+
+    def _on_record(self, message: String) -> None:
+        record, node = Record.from_json(message.data), self._node
+        if record.run_id != self._run_id:
+            self._run_id, self._parts, self._count = record.run_id, [], 0
+        self._parts.append(record.after(self._count - 1).transitions)
+        self._count += len(self._parts[-1])
+        self._received.publish(String(data=acknowledgement(record.run_id, self._count - 1)))
+        if self._count == record.total:
+            out = Path(node.options.out or default_path())
+            recording = Recording(record.recording.layout, Transitions.join(*self._parts))
+            learn_recording(recording, node.settings, out, [Path(node.options.dataset).name])
+            _report(node, out)
+            node.stop.set()
+
+
+def main() -> None:
+    shown = ("seed", "sensor", "actions", "learner", "growth", "control", "camera", "robot")
+    shown_options = ("out", "resume", "policy", "learn", "endless", "dataset", "lockstep")
+    run_node(
+        "dsom_learner",
+        (*shown, *shown_options, "enable_stamped_cmd_vel"),
+        lambda node: PlaybackLearner(node) if node.options.dataset else LiveLearner(node),
+    )
+
+
+if __name__ == "__main__":
+    main()

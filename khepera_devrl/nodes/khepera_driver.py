@@ -1,0 +1,97 @@
+"""One driver node for the Khepera, the built-in arena and Gazebo."""
+
+import math
+import time
+from functools import partial
+
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import Image
+from std_msgs.msg import Bool
+
+from khepera_devrl.control.stepper import SIMULATED_TICK_S
+from khepera_devrl.errors import UserError
+from khepera_devrl.experiments.driver import Driver
+from khepera_devrl.experiments.robots import open_robot
+from khepera_devrl.nodes import messages
+from khepera_devrl.nodes.robot_topics import RobotTopics
+from khepera_devrl.nodes.shell import Shell, run_node
+from khepera_devrl.robot import Camera, Odometry, Velocity
+
+_REPEAT_S = 0.1
+_UNANSWERED_S = 8.0
+
+
+class DriverNode:
+    def __init__(self, node: Shell) -> None:
+        self._node, lockstep = node, node.options.lockstep
+        self._robot = robot = node.closing.enter_context(open_robot(node.settings))
+        if lockstep and not robot.simulated_time:
+            raise UserError("only a simulated robot can run in lockstep")
+        self._driver = Driver(robot, node.settings.safety, lockstep)
+        self._topics = RobotTopics(node, self._driver)
+        self._odometry: Odometry | None = None
+        self._advanced_s = time.monotonic()
+        if robot.simulated_time:
+            self._clock = node.create_publisher(Clock, "/clock", messages.RELIABLE)
+        if isinstance(robot, Camera):
+            self._images = node.create_publisher(
+                Image, node.settings.robot.image_topic, messages.RELIABLE
+            )
+        for led, colour in enumerate(("green", "red")):
+            node.create_subscription(
+                Bool, f"led/{colour}", partial(self._on_led, led), messages.RELIABLE
+            )
+        if lockstep:
+            messages.subscribe_to_velocity(node, self._on_answer)
+            node.every(_REPEAT_S, self._repeat)
+            self._advance()
+        else:
+            messages.subscribe_to_velocity(node, lambda velocity, _: self._driver.command(velocity))
+            node.beside(self._advance_in_real_time)
+
+    def _on_led(self, led: int, message: Bool) -> None:
+        self._robot.set_led(led, message.data)
+
+    def _on_answer(self, velocity: Velocity, stamp_s: float) -> None:
+        if self._odometry and math.isclose(
+            stamp_s, self._odometry.stamp_s, rel_tol=0, abs_tol=1e-6
+        ):
+            self._driver.command(velocity)
+            self._advance()
+
+    def _repeat(self) -> None:
+        """The last stamp may have been lost, or sent before anyone listened."""
+        waited_s = time.monotonic() - self._advanced_s
+        if waited_s > _REPEAT_S:
+            self._publish()
+        if waited_s > _UNANSWERED_S:
+            self._node.say_trouble("the simulation waits for a cmd_vel that has its last stamp")
+
+    def _advance_in_real_time(self) -> None:
+        if self._robot.simulated_time:
+            time.sleep(max(0.0, self._advanced_s + SIMULATED_TICK_S - time.monotonic()))
+        self._advance()
+
+    def _advance(self) -> None:
+        self._advanced_s = time.monotonic()
+        self._odometry = self._driver.cycle()
+        self._publish()
+        self._topics.publish_health()
+
+    def _publish(self) -> None:
+        if not (self._odometry and self._driver.state):
+            return
+        if isinstance(self._robot, Camera) and (frame := self._robot.newest_frame()):
+            self._images.publish(messages.image(frame.rgb, "rgb8", messages.stamp(frame.stamp_s)))
+        if self._robot.simulated_time:
+            self._clock.publish(Clock(clock=messages.stamp(self._odometry.stamp_s)))
+        self._topics.publish(self._driver.state, self._odometry)
+
+
+def main() -> None:
+    shown = ("seed", "robot", "safety", "arena", "lockstep", "enable_stamped_cmd_vel")
+    run_node("khepera_driver", shown, DriverNode)
+
+
+if __name__ == "__main__":
+    main()

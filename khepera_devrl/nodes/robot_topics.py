@@ -1,0 +1,124 @@
+"""Publishes a robot's state: odometry, TF, joints, ranges, battery and diagnostics."""
+
+import importlib.util
+import math
+import time
+
+from builtin_interfaces.msg import Time
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from geometry_msgs.msg import TransformStamped
+from nav_msgs.msg import Odometry as OdometryMessage
+from sensor_msgs.msg import BatteryState, JointState, Range
+
+from khepera_devrl import robot
+from khepera_devrl.experiments.driver import Driver
+from khepera_devrl.nodes import messages
+from khepera_devrl.nodes.shell import Shell
+from khepera_devrl.robot import Odometry, RobotState, Wheels
+
+_UNMEASURED_VARIANCE = 1e6
+_VELOCITY_VARIANCES = (1e-5, 1e-8, *[_UNMEASURED_VARIANCE] * 3, 5e-3)
+_SENSORS = {
+    "ir": (robot.IR_NAMES, Range.INFRARED, robot.IR_RANGE_M, math.radians(25)),
+    "sonar": (robot.SONAR_NAMES, Range.ULTRASOUND, robot.SONAR_RANGE_M, math.radians(60)),
+}
+_SLOW_TOPICS_S = 1.0
+
+
+class RobotTopics:
+    def __init__(self, node: Shell, driver: Driver) -> None:
+        self._node, self._driver = node, driver
+        self._odometry = OdometryMessage(child_frame_id="base_link")
+        self._odometry.header.frame_id = "odom"
+        self._odometry.twist.covariance[::7] = _VELOCITY_VARIANCES
+        topic, qos = node.settings.robot.odom_topic, messages.RELIABLE
+        self._odometry_out = node.create_publisher(OdometryMessage, topic, qos)
+        self._joints = node.create_publisher(JointState, "joint_states", qos)
+        self._battery = node.create_publisher(BatteryState, "battery_state", qos)
+        self._diagnostics = node.create_publisher(DiagnosticArray, "/diagnostics", qos)
+        self._ranges = {
+            (kind, name): node.create_publisher(Range, f"{kind}/{name}", qos)
+            for kind, (names, *_) in _SENSORS.items()
+            for name in names
+        }
+        self._transforms = None
+        if importlib.util.find_spec("tf2_msgs"):
+            from tf2_msgs.msg import TFMessage
+
+            self._transforms = (TFMessage, node.create_publisher(TFMessage, "/tf", qos))
+        self._reported: tuple[float, str | None] = (-math.inf, None)
+
+    def publish(self, state: RobotState, odometry: Odometry) -> None:
+        stamp = messages.stamp(state.stamp_s)
+        self._publish_ranges("ir", state.ir_m, stamp)
+        self._publish_ranges("sonar", state.sonar_m, stamp)
+        self._publish_odometry(odometry, stamp)
+        if self._joints.get_subscription_count():
+            speeds = Wheels.of(odometry.velocity, self._driver.robot.axle_m)
+            joints = JointState(name=["left_wheel_joint", "right_wheel_joint"])
+            joints.header.stamp = stamp
+            joints.position = [travel / robot.WHEEL_RADIUS_M for travel in state.travel_m]
+            joints.velocity = [speed / robot.WHEEL_RADIUS_M for speed in speeds]
+            self._joints.publish(joints)
+
+    def publish_health(self) -> None:
+        """Once a second, and at once when the trouble changes."""
+        now_s, trouble, state = time.monotonic(), self._driver.trouble, self._driver.state
+        if now_s - self._reported[0] < _SLOW_TOPICS_S and trouble == self._reported[1]:
+            return
+        self._reported = (now_s, trouble)
+        self._node.say_trouble(trouble and f"stopped: {trouble}")
+        lost, volts = self._driver.robot.trouble, state.battery_volts if state else math.nan
+        status = DiagnosticStatus(
+            level=DiagnosticStatus.ERROR
+            if lost
+            else DiagnosticStatus.WARN
+            if trouble
+            else DiagnosticStatus.OK,
+            name=f"{self._node.get_name()}: robot",
+            message=trouble or "ok",
+            hardware_id=self._node.settings.robot.kind,
+            values=[KeyValue(key="battery_volts", value=f"{volts:.2f}")],
+        )
+        report = DiagnosticArray(status=[status])
+        on_robot_time = state and self._driver.robot.simulated_time
+        report.header.stamp = messages.stamp(
+            state.stamp_s if state and on_robot_time else time.time()
+        )
+        self._diagnostics.publish(report)
+        if not lost and math.isfinite(volts):
+            unknown = ("temperature", "current", "charge", "capacity", "percentage")
+            battery = BatteryState(
+                voltage=volts, design_capacity=1.4, present=True, **dict.fromkeys(unknown, math.nan)
+            )
+            battery.header.stamp = report.header.stamp
+            self._battery.publish(battery)
+
+    def _publish_odometry(self, odometry: Odometry, stamp: Time) -> None:
+        message, odometer = self._odometry, self._driver.odometer
+        pose, twist = message.pose.pose, message.twist.twist
+        message.header.stamp = stamp
+        pose.position.x, pose.position.y, yaw = odometry.pose
+        pose.orientation.z, pose.orientation.w = math.sin(yaw / 2), math.cos(yaw / 2)
+        twist.linear.x, twist.angular.z = odometry.velocity
+        planar = [odometer.position_variance] * 2
+        message.pose.covariance[::7] = [*planar, *[_UNMEASURED_VARIANCE] * 3, odometer.yaw_variance]
+        self._odometry_out.publish(message)
+        if self._transforms:
+            kind, publisher = self._transforms
+            transform = TransformStamped(
+                header=message.header, child_frame_id=message.child_frame_id
+            )
+            transform.transform.translation.x, transform.transform.translation.y = odometry.pose[:2]
+            transform.transform.rotation = pose.orientation
+            publisher.publish(kind(transforms=[transform]))
+
+    def _publish_ranges(self, kind: str, ranges_m: tuple[float, ...], stamp: Time) -> None:
+        names, radiation, (nearest_m, farthest_m), cone_rad = _SENSORS[kind]
+        for name, range_m in zip(names, ranges_m, strict=False):
+            publisher = self._ranges[kind, name]
+            if publisher.get_subscription_count() and not math.isnan(range_m):
+                message = Range(radiation_type=radiation, field_of_view=cone_rad, range=range_m)
+                message.min_range, message.max_range = nearest_m, farthest_m
+                message.header.stamp, message.header.frame_id = stamp, f"{kind}_{name}"
+                publisher.publish(message)

@@ -1,0 +1,162 @@
+"""What every node shares: parameters from the settings schema, stopping, and one-line errors."""
+
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from threading import Event, Thread
+from typing import Any
+
+import rclpy
+from pydantic import BaseModel, Field
+from pydantic.fields import FieldInfo
+from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+
+from khepera_devrl.errors import UserError, one_line
+from khepera_devrl.experiments.interruption import SUPERVISOR_VARIABLE, stop_requests
+from khepera_devrl.settings import load_settings
+from khepera_devrl.settings.loading import validate
+from khepera_devrl.settings.section import Section
+
+_ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
+
+
+class Options(Section):
+    """Parameters that say how a node is wired, beside the settings."""
+
+    config: str = ""
+    """A YAML file of settings. Other parameters win over it."""
+    lockstep: bool = False
+    """The simulation advances only once its last stamp has been answered on cmd_vel."""
+    out: str = ""
+    """The run's folder."""
+    resume: bool = False
+    """Go on with the run in that folder."""
+    policy: str = ""
+    """A run to start from or, without learning, to perform."""
+    learn: bool = True
+    """Learn, rather than only perform the policy."""
+    endless: bool = True
+    """Perform until stopped, rather than for the task's steps."""
+    store: str = "transitions.db"
+    """The replay store's file."""
+    dataset: str = ""
+    """A recording to play back to the learner."""
+    sample: int = Field(default=0, ge=0, le=2**31)
+    """Play back only this many transitions, drawn at random. 0 plays all."""
+
+
+class Shell(Node):  # type: ignore[misc]
+    def __init__(self, name: str, sections: tuple[str, ...], stop: Event) -> None:
+        super().__init__(name)
+        self.stop = stop
+        self.closing = ExitStack()
+        self.failure: BaseException | None = None
+        given = {
+            key: parameter.value
+            for key, parameter in self._parameter_overrides.items()
+            if not key.startswith(_ROS_OWN)
+        }
+        self._parameter_overrides.clear()
+        own = {key: given.pop(key) for key in Options.model_fields if key in given}
+        self.options = validate(Options, own)
+        files = [Path(self.options.config)] if self.options.config else []
+        self.settings = load_settings(files, given)
+        for key, value, field in (*_leaves(self.options), *_leaves(self.settings)):
+            if key.split(".")[0] in (*sections, "config"):
+                self.declare_parameter(key, value, _descriptor(value, field))
+        self._said: str | None = None
+
+    def every(self, period_s: float, callback: Callable[[], None]) -> None:
+        """A timer on the steady clock, which runs even when simulated time stands still."""
+        self.create_timer(period_s, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def beside(self, work: Callable[[], None]) -> None:
+        """Repeat `work` off the executor until the node stops. If it fails, the node fails."""
+
+        def repeat() -> None:
+            try:
+                while not self.stop.is_set():
+                    work()
+            except BaseException as error:
+                self.failure = error
+                self.stop.set()
+
+        thread = Thread(target=repeat, daemon=True)
+        thread.start()
+        self.closing.callback(thread.join, 30)
+        self.closing.callback(self.stop.set)
+
+    def say_trouble(self, trouble: str | None) -> None:
+        """Warn once, until the trouble changes."""
+        if trouble and trouble != self._said:
+            self.get_logger().warning(trouble)
+        self._said = trouble
+
+
+def _leaves(model: BaseModel, prefix: str = "") -> Iterator[tuple[str, Any, FieldInfo]]:
+    for name, field in type(model).model_fields.items():
+        value = getattr(model, name)
+        if isinstance(value, BaseModel):
+            yield from _leaves(value, f"{prefix}{name}.")
+        elif isinstance(value, dict):
+            for key, entry in value.items():
+                yield from _leaves(entry, f"{prefix}{name}.{key}.")
+        else:
+            yield prefix + name, list(value) if isinstance(value, tuple) else value, field
+
+
+def _descriptor(value: Any, field: FieldInfo) -> ParameterDescriptor:
+    descriptor = ParameterDescriptor(
+        description=field.description or "", read_only=True, dynamic_typing=True
+    )
+    bounds = [
+        getattr(rule, kind)
+        for rule in field.metadata
+        for kind in ("ge", "gt", "le", "lt")
+        if hasattr(rule, kind)
+    ]
+    if len(bounds) == 2 and isinstance(value, float):
+        low, high = sorted(map(float, bounds))
+        descriptor.floating_point_range = [FloatingPointRange(from_value=low, to_value=high)]
+    elif len(bounds) == 2 and isinstance(value, int):
+        descriptor.integer_range = [
+            IntegerRange(from_value=min(bounds), to_value=max(bounds), step=1)
+        ]
+    return descriptor
+
+
+def run_node(name: str, sections: tuple[str, ...], build: Callable[[Shell], object]) -> None:
+    """`sections` names the settings and options that the node shows as its parameters."""
+    supervisor = os.environ.get(SUPERVISOR_VARIABLE)
+    with stop_requests() as stop:
+        # rclpy's own handlers would close the context before a last stop could be published.
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        try:
+            node = Shell(name, sections, stop)
+            with node.closing:
+                build(node)
+                executor = SingleThreadedExecutor()
+                executor.add_node(node)
+                while not stop.is_set() and supervisor in (None, str(os.getppid())):
+                    executor.spin_once(timeout_sec=0.05)
+            if node.failure:
+                raise node.failure
+            node.destroy_node()
+        except (UserError, OSError) as error:
+            print(f"{name}: {one_line(error)}", file=sys.stderr)
+            status = 1
+        else:
+            status = 0
+        finally:
+            rclpy.try_shutdown()
+    # The graph's shutdown signals every node, also one that has just finished by itself.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+    sys.exit(status)

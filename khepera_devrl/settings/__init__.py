@@ -1,0 +1,109 @@
+"""One schema for YAML files, command-line flags and ROS parameters."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import yaml
+from pydantic import Field, model_validator
+
+from khepera_devrl.settings import loading
+from khepera_devrl.settings.arena import ArenaSettings
+from khepera_devrl.settings.learner import PRESETS, GrowthSettings, LearnerSettings
+from khepera_devrl.settings.robot import (
+    CameraSettings,
+    ControlSettings,
+    RobotSettings,
+    SafetySettings,
+)
+from khepera_devrl.settings.section import Name, Section
+from khepera_devrl.settings.task import REFERENCE_ACTIONS, Action, SensorSettings, Task
+from khepera_devrl.transitions import Layout
+
+
+class Settings(Section):
+    seed: int = Field(default=0, ge=0, lt=2**31)
+    """Seeds the learner and the simulators."""
+    enable_stamped_cmd_vel: bool = False
+    """cmd_vel carries TwistStamped instead of Twist, as in Nav2."""
+    sensor: SensorSettings = SensorSettings()
+    actions: dict[Name, Action] = Field(default=REFERENCE_ACTIONS, min_length=2, max_length=32)
+    """What the robot can do."""
+    tasks: tuple[Task, ...] = Field(default=(Task(),), min_length=1, max_length=32)
+    """What it learns, in order."""
+    learner: LearnerSettings = LearnerSettings()
+    growth: GrowthSettings = GrowthSettings()
+    arena: ArenaSettings = ArenaSettings()
+    robot: RobotSettings = RobotSettings()
+    camera: CameraSettings = CameraSettings()
+    control: ControlSettings = ControlSettings()
+    safety: SafetySettings = SafetySettings()
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if len({task.name for task in self.tasks}) < len(self.tasks):
+            raise ValueError("setting 'tasks': each task needs a name of its own")
+        for name, action in self.actions.items():
+            if action.copies not in (None, *self.actions):
+                raise ValueError(f"action {name!r} copies the unknown action {action.copies!r}")
+        for task in self.tasks:
+            for name in task.actions or ():
+                if name not in self.actions:
+                    raise ValueError(f"task {task.name!r} has the unknown action {name!r}")
+            if all(self.actions[name].late for name in task.actions or self.actions):
+                raise ValueError(f"task {task.name!r} needs an action that is not late")
+        return self
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(self.sensor.inputs, tuple(self.actions))
+
+    @property
+    def steps(self) -> int:
+        return sum(task.steps for task in self.tasks)
+
+    def updated(self, dotted: Mapping[str, Any]) -> "Settings":
+        return loading.validate(Settings, loading.apply(self.model_dump(), dotted.items()))
+
+    def with_steps(self, total: int | None) -> "Settings":
+        """The same settings with this many steps, shared among the tasks in proportion."""
+        if total is None:
+            return self
+        earlier = [max(1, task.steps * total // self.steps) for task in self.tasks[:-1]]
+        return self._with_task_steps(earlier, total)
+
+    def extended_to(self, total: int | None) -> "Settings":
+        """The same settings, with the last task lengthened to reach this many steps."""
+        earlier = [task.steps for task in self.tasks[:-1]]
+        return self if total is None else self._with_task_steps(earlier, total)
+
+    def _with_task_steps(self, earlier: list[int], total: int) -> "Settings":
+        steps = zip(self.tasks, [*earlier, total - sum(earlier)], strict=True)
+        return self.updated({"tasks": [task.model_dump() | {"steps": n} for task, n in steps]})
+
+    def task(self, name: str | None) -> Task:
+        """The task of that name, or else the last."""
+        return next((task for task in self.tasks if task.name == name), self.tasks[-1])
+
+    def is_reference_task(self) -> bool:
+        def essence(of: Settings) -> tuple[object, ...]:
+            return (of.sensor, of.actions, of.arena, [task.reward for task in of.tasks])
+
+        return essence(self) == essence(Settings())
+
+    def to_yaml(self) -> str:
+        values = self.model_dump(mode="json")
+        return yaml.safe_dump(values, sort_keys=False, default_flow_style=None)
+
+
+def load_settings(
+    files: Sequence[Path] = (), overrides: Mapping[str, Any] | None = None
+) -> Settings:
+    """Later files win over earlier ones, dotted overrides over files, and all over a preset."""
+    entries = [entry for path in files for entry in loading.read_file(path)]
+    entries += (overrides or {}).items()
+    # Parameter files often carry this one, which is ROS's own.
+    entries = [entry for entry in entries if entry[0] != "use_sim_time"]
+    defaults = Settings().model_dump()
+    preset = loading.validate(Settings, loading.apply(defaults, entries)).learner.preset
+    return loading.validate(Settings, loading.apply(defaults, [*PRESETS[preset].items(), *entries]))

@@ -1,0 +1,63 @@
+"""How the DSOM and its readout learn and grow."""
+
+from typing import Any, Literal
+
+from pydantic import Field, PositiveInt
+
+from khepera_devrl.settings.section import Section
+
+
+class LearnerSettings(Section):
+    preset: Literal["default", "talk"] = "default"
+    """default refits the readout on all it remembers; talk is the talk's online Q-learning."""
+    map_side: int = Field(default=8, ge=2, le=32)
+    """The DSOM is a square grid of this many neurons a side."""
+    map_rate: float = Field(default=0.3, gt=0, le=1)
+    """The DSOM's learning rate."""
+    elasticity: float = Field(default=0.6, gt=0, le=100)
+    """How far a DSOM neuron pulls its neighbours along."""
+    discount: float = Field(default=0.6, ge=0, le=0.99)
+    """What a reward one action later is worth."""
+    exploration: float = Field(default=0.05, ge=0, le=1)
+    """Share of the actions that are drawn at random while learning."""
+    curiosity: float = Field(default=3.0, ge=0, le=100)
+    """How strongly exploration seeks what the readout is unsure of (default preset)."""
+    activation_width: float = Field(default=0.1, ge=0.01, le=1)
+    """Width of a neuron's Gaussian, as a share of the readings' extent (default preset)."""
+    memory_size: int = Field(default=2000, ge=100, le=100_000)
+    """How many transitions the learner keeps in memory. The store on disk keeps all."""
+    recurrence: float = Field(default=0.0, ge=0, lt=1)
+    """Above 0, the map also matches a trace of past readings, which decays by this factor."""
+    readout_rate: float = Field(default=0.1, gt=0, le=1)
+    """The readout's learning rate (talk preset)."""
+    grown_readout_rate: float | None = Field(default=None, gt=0, le=1)
+    """The readout's learning rate once actions have been added (talk preset)."""
+    alpha: float = Field(default=0.1, gt=0, le=1)
+    """Q-learning's step size (talk preset)."""
+
+
+class GrowthSettings(Section):
+    at_step: int | None = Field(default=None, ge=0)
+    """Grow after every this many steps, instead of when competence levels off. 0 starts grown."""
+    patience: int = Field(default=30, ge=10)
+    """Competence has levelled off when it has not risen for this many steps."""
+    weights: Literal["copy", "random"] = "copy"
+    """How a new action's readout starts."""
+    stripes: tuple[PositiveInt, ...] = ()
+    """How many stripes the learner tells apart before it sees them all, such as [1, 3]."""
+
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "default": {},
+    "talk": {
+        "learner": {
+            "map_rate": 0.1,
+            "elasticity": 1.75,
+            "discount": 0.9,
+            "exploration": 0.25,
+            "grown_readout_rate": 0.01,
+        },
+        "growth": {"at_step": 5000},
+        "tasks": [{"steps": 10_000}],
+    },
+}

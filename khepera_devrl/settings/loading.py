@@ -1,0 +1,111 @@
+"""Settings from YAML files and dotted overrides, with mistakes as one line."""
+
+import difflib
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from khepera_devrl.errors import UserError
+
+MAX_FILE_BYTES = 100_000
+_MOST_ALIASES = 32
+# These tables are lists in spirit: a file that gives one gives all of it.
+_REPLACED_WHOLE = ("actions", "panels", "colours")
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class _Loader(yaml.SafeLoader):
+    _aliases = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        """Aliases of aliases would let a small file take any amount of time and memory."""
+        event: Any = self.peek_event()  # type: ignore[no-untyped-call]
+        mark, node = event.start_mark, super().compose_node(parent, index)
+        if isinstance(event, yaml.AliasEvent) and node is not None:
+            self._aliases += 1
+            if node.end_mark is None or self._aliases > _MOST_ALIASES:
+                problem = f"aliases may not hold themselves, nor be more than {_MOST_ALIASES}"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=mark)
+        return node
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        """PyYAML would keep the last of two equal keys without a word."""
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                problem = f"{key.value!r} is given twice"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def parse_yaml(text: str | bytes, where: str) -> Any:
+    try:
+        return yaml.load(text, _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise UserError(f"{where}, line {line}: {error.problem}") from None
+    except (yaml.YAMLError, RecursionError) as error:
+        raise UserError(f"{where} is not YAML in UTF-8: {str(error).splitlines()[0]}") from None
+
+
+def read_file(path: Path) -> list[tuple[str, Any]]:
+    """Plain nested YAML, or a ROS parameter file, whose nodes' sections are merged."""
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise UserError(f"{path} is over the limit of {MAX_FILE_BYTES:,} bytes for settings")
+    content = parse_yaml(path.read_bytes(), str(path))
+    if content is None:
+        raise UserError(f"{path} is empty: it holds no settings")
+    if not isinstance(content, dict):
+        raise UserError(f"{path} must hold settings as 'name: value' lines")
+    entries: list[tuple[str, Any]] = []
+    for key, value in content.items():
+        is_node = isinstance(value, dict) and isinstance(value.get("ros__parameters"), dict)
+        entries += (value["ros__parameters"] if is_node else {key: value}).items()
+    return entries
+
+
+def apply(values: Mapping[str, Any], entries: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """A copy of `values` with the entries set. Their names may be dotted."""
+    changed = dict(values)
+    for name, value in entries:
+        key, _, rest = str(name).partition(".")
+        current = changed.get(key)
+        table = current if isinstance(current, dict) else {}
+        if rest:
+            value = apply(table, [(rest, value)])
+        elif isinstance(value, dict) and key not in _REPLACED_WHOLE:
+            value = apply(table, value.items())
+        elif value is None and table:
+            continue  # A heading whose lines are all commented out.
+        changed[key] = value
+    return changed
+
+
+def validate(model: type[Model], values: Mapping[str, Any]) -> Model:
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = ".".join(map(str, first["loc"]))
+        if first["type"] == "extra_forbidden":
+            close = difflib.get_close_matches(str(first["loc"][-1]), set(_field_names(model)), 1)
+            hint = f"; did you mean {close[0]!r}?" if close else ""
+            raise UserError(f"unknown setting {name!r}{hint}") from None
+        cause = first["msg"].removeprefix("Value error, ")
+        if not isinstance(first["input"], dict | list):
+            cause += f" (it is {first['input']!r})"
+        raise UserError(f"setting {name!r}: {cause}" if name else cause) from None
+
+
+def _field_names(annotation: Any) -> Iterator[str]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        for name, field in annotation.model_fields.items():
+            yield name
+            yield from _field_names(field.annotation)
+    for argument in get_args(annotation):
+        yield from _field_names(argument)

@@ -1,0 +1,69 @@
+"""The robot, its camera, and how it is driven."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from khepera_devrl.robot import AXLE_M
+from khepera_devrl.settings.section import Section
+
+RobotKind = Literal["sim", "gazebo", "khepera", "topics"]
+_TOPIC = r"^/?[A-Za-z_][A-Za-z0-9_]*(/[A-Za-z_][A-Za-z0-9_]*)*$"
+
+
+class RobotSettings(Section):
+    kind: RobotKind = "sim"
+    """The built-in arena, Gazebo, a Khepera III, or any robot on ROS topics."""
+    port: str = "/dev/ttyUSB0"
+    """The Khepera's serial device, or a pyserial URL such as socket://korebot:4000."""
+    axle_m: float = Field(default=AXLE_M, ge=0.05, le=0.15)
+    """The Khepera's distance between the wheels."""
+    wheel_scale: float = Field(default=1.0, ge=0.8, le=1.2)
+    """The Khepera's true wheel diameter over the nominal 41 mm."""
+    sonar_mask: int = Field(default=4, ge=0, le=31)
+    """One bit per ultrasound sensor, from the left: 4 is the front one, 31 all."""
+    image_topic: str = Field(default="image_raw", pattern=_TOPIC)
+    """Where the camera's images are."""
+    odom_topic: str = Field(default="odom", pattern=_TOPIC)
+    """Where the odometry is."""
+    cmd_vel_topic: str = Field(default="cmd_vel", pattern=_TOPIC)
+    """Where velocity commands go."""
+    headless: bool = True
+    """Run Gazebo without its window."""
+
+
+class CameraSettings(Section):
+    source: str = Field(default="0", coerce_numbers_to_str=True)
+    """A device number or path, an MJPEG or RTSP URL, or a video file."""
+    delay_s: float | None = Field(default=None, ge=0, le=5)
+    """Time from exposure to arrival, which calibrate measures."""
+    unknown_delay_s: float = Field(default=1.0, ge=0, le=10)
+    """Without delay_s, how long a real robot rests before a reading is trusted."""
+
+
+class ControlSettings(Section):
+    turn_rad_s: float = Field(default=1.5, ge=0.1, le=6)
+    """Top speed of an action's turn."""
+    forward_m_s: float = Field(default=0.06, ge=0.015, le=0.5)
+    """Top speed of an action's straight move."""
+    turn_scale: float = Field(default=1.0, ge=0.5, le=2)
+    """The true turn over the turn by odometry, which calibrate measures."""
+    settle_s: float = Field(default=0.1, ge=0, le=5)
+    """How long the robot must have been at rest when the reading is taken."""
+    stale_s: float = Field(default=0.35, ge=0.05, le=5)
+    """With no new image or odometry for this long, the wheels stop and the action is dropped."""
+
+
+class SafetySettings(Section):
+    command_timeout_s: float = Field(default=0.3, ge=0.05, le=2)
+    """The driver stops the wheels when cmd_vel is silent for this long."""
+    top_forward_m_s: float = Field(default=0.08, gt=0, le=0.3)
+    """Low, because a dead link cannot carry a stop."""
+    top_turn_rad_s: float = Field(default=2.5, gt=0, le=7)
+    """Faster commands are scaled down along the same curve."""
+    obstacle_m: float = Field(default=0.05, ge=0, le=0.2)
+    """The robot does not drive toward anything nearer than this. 0 turns the rule off."""
+    edge_level: int = Field(default=150, ge=0, le=4095)
+    """A ground sensor that reads less sees a table's edge. 0 turns the rule off."""
+    low_battery_volts: float = Field(default=6.5, ge=0, le=8.4)
+    """The wheels stop below this."""

@@ -1,0 +1,95 @@
+"""A simulated Khepera in the room, behind the robot interface."""
+
+import math
+
+import numpy as np
+
+from khepera_devrl.robot import (
+    BODY_RADIUS_M,
+    IR_MOUNTS,
+    IR_RANGE_M,
+    SONAR_DIRECTIONS_DEG,
+    SONAR_RANGE_M,
+    Camera,
+    Frame,
+    Mount,
+    Pose,
+    Robot,
+    RobotState,
+    Wheels,
+    within_range,
+)
+from khepera_devrl.settings import Settings
+from khepera_devrl.sim import room
+from khepera_devrl.sim.arena_camera import ArenaCamera
+from khepera_devrl.sim.raycast import cast, clearance
+
+TICK_S = 0.05
+_WHEEL_JITTER_M = 2e-5
+_SONAR_MOUNTS = tuple(Mount(0.0, 0.0, direction) for direction in SONAR_DIRECTIONS_DEG)
+
+
+class Arena(Robot, Camera):
+    simulated_time = True
+
+    def __init__(self, settings: Settings, seed: int) -> None:
+        self._rng, camera_rng = np.random.default_rng(seed).spawn(2)
+        self._turn_error = settings.arena.turn_error
+        self.camera = ArenaCamera(settings, camera_rng)
+        self.walls = room.segments(settings.arena)
+        self.pose = Pose(0.0, 0.0, self._rng.uniform(-math.pi, math.pi))
+        """Where the robot truly is, which odometry does not know."""
+        self.speeds = Wheels()
+        self._travel = Wheels()
+        self._jitter = Wheels()
+        self._slip = 1.0
+        self._ticks = 0
+        self._frame: Frame | None = None
+
+    def set_wheel_speeds(self, speeds_m_s: Wheels) -> None:
+        before, after = (w.velocity(self.axle_m).turn_rad_s for w in (self.speeds, speeds_m_s))
+        if after and before * after <= 0:
+            self._slip = self._rng.normal(1.0, self._turn_error)
+        self.speeds = speeds_m_s
+
+    def advance(self) -> RobotState:
+        self._ticks += 1
+        self.roll(TICK_S)
+        return self.state(self._ticks * TICK_S)
+
+    def roll(self, duration_s: float) -> None:
+        if not any(self.speeds):
+            return
+        # The motors regulate position, so their noise does not add up from tick to tick.
+        jitter = Wheels(*self._rng.normal(0, _WHEEL_JITTER_M, 2).tolist())
+        rolled = Wheels(
+            *(self.speeds[i] * duration_s + jitter[i] - self._jitter[i] for i in range(2))
+        )
+        forward, turn = rolled.velocity(self.axle_m)
+        pose = self.pose.moved(forward, turn * self._slip)
+        gap, new_gap = (clearance(self.walls, p.x_m, p.y_m) for p in (self.pose, pose))
+        if new_gap < min(BODY_RADIUS_M, gap - 10 * _WHEEL_JITTER_M):
+            return
+        self.pose, self._jitter = pose, jitter
+        self._travel = Wheels(self._travel.left + rolled.left, self._travel.right + rolled.right)
+
+    def state(self, stamp_s: float) -> RobotState:
+        return RobotState(
+            stamp_s,
+            self._travel,
+            ir_m=tuple(within_range(self.range_m(mount), IR_RANGE_M) for mount in IR_MOUNTS),
+            sonar_m=tuple(within_range(self.range_m(m), SONAR_RANGE_M) for m in _SONAR_MOUNTS),
+            battery_volts=7.4,
+        )
+
+    def range_m(self, mount: Mount) -> float:
+        x, y, yaw = self.pose
+        cos, sin = math.cos(yaw), math.sin(yaw)
+        x, y = x + mount.x_m * cos - mount.y_m * sin, y + mount.x_m * sin + mount.y_m * cos
+        return cast(self.walls, x, y, yaw + math.radians(mount.direction_deg))[0]
+
+    def newest_frame(self) -> Frame:
+        stamp_s = self._ticks * TICK_S
+        if self._frame is None or self._frame.stamp_s != stamp_s:
+            self._frame = Frame(stamp_s, self.camera.render(self.pose))
+        return self._frame

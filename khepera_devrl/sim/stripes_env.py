@@ -1,0 +1,93 @@
+"""`khepera_devrl/Stripes-v0`: the stripe task for Gymnasium, singly or as a native vector."""
+
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+from numpy.typing import NDArray
+
+from khepera_devrl.settings import Settings, load_settings
+from khepera_devrl.settings.reward import Reward
+from khepera_devrl.sim.turntable import Turntable
+
+Levels = NDArray[np.float32]
+Config = Settings | str | Path | None
+
+
+class _Task:
+    """What the single and the vector environment share."""
+
+    def __init__(self, config: Config, robots: int) -> None:
+        if not isinstance(config, Settings):
+            config = load_settings([Path(config)] if config else [])
+        self.reward = Reward.of(config.tasks[-1], config)
+        self.table = Turntable(config, np.random.default_rng(), robots)
+        self.action_names = list(config.actions)
+        self.observation_space = gymnasium.spaces.Box(0.0, 1.0, (len(config.sensor.inputs),))
+        self.action_space = gymnasium.spaces.Discrete(len(config.actions))
+
+    def reset(self, rng: np.random.Generator, options: dict[str, Any] | None) -> Levels:
+        self.table.rng = rng
+        drawn = rng.uniform(0, 360, len(self.table.poses))
+        self.table.place(np.radians((options or {}).get("heading_deg", drawn)))
+        return self.table.read().astype(np.float32)
+
+    def step(self, actions: Any) -> tuple[Levels, np.ndarray]:
+        actions = np.reshape(actions, len(self.table.poses))
+        if not 0 <= actions.min() <= actions.max() < len(self.action_names):
+            raise ValueError(f"an action is an index into {self.action_names}")
+        self.table.act(actions)
+        levels = self.table.read()
+        return levels.astype(np.float32), self.reward(levels)
+
+
+class StripesEnv(gymnasium.Env[Levels, Any]):
+    """`reset` takes the option `heading_deg`; at 0 the robot faces the panel."""
+
+    def __init__(self, config: Config = None) -> None:
+        self._task = task = _Task(config, 1)
+        self.action_names = task.action_names
+        self.observation_space, self.action_space = task.observation_space, task.action_space
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Levels, dict[str, Any]]:
+        super().reset(seed=seed)
+        return self._task.reset(self.np_random, options)[0], {}
+
+    def step(self, action: Any) -> tuple[Levels, float, bool, bool, dict[str, Any]]:
+        levels, rewards = self._task.step(action)
+        return levels[0], float(rewards[0]), False, False, {}
+
+
+class StripesVectorEnv(VectorEnv[Any, Any, Any]):
+    def __init__(
+        self, num_envs: int = 1, max_episode_steps: int = 20, config: Config = None
+    ) -> None:
+        self._task = task = _Task(config, num_envs)
+        self.metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}
+        self.num_envs, self.action_names = num_envs, task.action_names
+        self.single_observation_space = task.observation_space
+        self.single_action_space = task.action_space
+        self.observation_space = batch_space(task.observation_space, num_envs)
+        self.action_space = batch_space(task.action_space, num_envs)
+        self._episode_steps, self._step = max_episode_steps, 0
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Levels, dict[str, Any]]:
+        super().reset(seed=seed)
+        self._step = 0
+        return self._task.reset(self.np_random, options), {}
+
+    def step(self, actions: Any) -> tuple[Levels, Any, Any, Any, dict[str, Any]]:
+        if self._step == self._episode_steps:
+            levels, rewards = self.reset()[0], np.zeros(self.num_envs)
+        else:
+            levels, rewards = self._task.step(actions)
+            self._step += 1
+        truncated = np.full(self.num_envs, self._step == self._episode_steps)
+        return levels, rewards, np.zeros(self.num_envs, bool), truncated, {}

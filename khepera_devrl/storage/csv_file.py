@@ -1,0 +1,175 @@
+"""Transitions as CSV: b1..bK, action, reward, next_b1..next_bK, however a spreadsheet saved it."""
+
+import csv
+import math
+import re
+from array import array
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple, TextIO
+
+import numpy as np
+
+from khepera_devrl.errors import UserError
+from khepera_devrl.settings.task import MAX_STRIPES
+from khepera_devrl.transitions import NAME_PATTERN, Layout, Recording, Transition, Transitions
+
+MAX_FILE_BYTES = 1_000_000_000
+_MOST_TITLE_ROWS = 100
+_MOST_ACTIONS = 32
+# An action that the settings do not name is a typing slip unless it is this common.
+_FEWEST_ROWS_OF_OWN_ACTION = 10
+_LEVEL_NAME = re.compile(r"([a-z]|ir)([1-9]\d*)")
+_COULD_BE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+
+
+class _Header(NamedTuple):
+    row: int
+    delimiter: str
+    cells: list[str]
+    inputs: tuple[str, ...]
+    columns: list[int]
+    """Where the levels, the action, the reward and the next levels stand."""
+
+
+def column_names(inputs: Sequence[str]) -> list[str]:
+    return [*inputs, "action", "reward", *(f"next_{name}" for name in inputs)]
+
+
+def write_rows(file: TextIO, layout: Layout, rows: Sequence[Transition]) -> None:
+    """Append rows, after a header if the file is empty."""
+    writer = csv.writer(file, lineterminator="\n")
+    if not file.tell():
+        writer.writerow(column_names(layout.inputs))
+    writer.writerows(
+        [*row.levels.tolist(), layout.actions[row.action], row.reward, *row.next_levels.tolist()]
+        for row in rows
+    )
+
+
+def read_csv(path: Path, known_actions: Sequence[str]) -> Recording:
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise UserError(f"{path} is over the limit of {MAX_FILE_BYTES:,} bytes for CSV")
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        header = _find_header(file, path)
+        actions = _ActionNames(known_actions)
+        table, k = array("d"), len(header.inputs)
+        for row, cells in _data_rows(file, header, path):
+            try:
+                values = _parse(cells, header, k)
+                values[k] = actions.number(cells[header.columns[k]], row)
+            except UserError as error:
+                raise UserError(f"{path}, row {row}: {error}") from None
+            table.extend(values)
+    if not table:
+        raise UserError(f"{path} has a header but no transitions")
+    data = Transitions.from_table(np.frombuffer(table).reshape(-1, 2 * k + 2))
+    actions.refuse_rare(np.bincount(data.actions), path)
+    return Recording(Layout(header.inputs, tuple(actions.names)), data).without_untried_actions()
+
+
+def _plain(text: str) -> str:
+    """`Slow Left`, `slowLeft` and `slow_left` are one name."""
+    return re.sub(r"[\s_\-\ufeff]", "", text).lower()
+
+
+def _find_header(file: TextIO, path: Path) -> _Header:
+    lines = iter(lambda: file.readline(csv.field_size_limit() - 1), "")
+    for row, line in enumerate(islice(lines, _MOST_TITLE_ROWS), start=1):
+        for delimiter in ",;\t|":
+            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+            names = [_plain(cell) for cell in cells]
+            if sum(name in ("action", "reward") or name.startswith("next") for name in names) > 1:
+                inputs = _inputs(names, f"{path}, row {row}")
+                columns = [names.index(_plain(name)) for name in column_names(inputs)]
+                return _Header(row, delimiter, cells, inputs, columns)
+    if path.stat().st_size == 0:
+        raise UserError(f"{path} is empty")
+    raise UserError(f"{path} has no header such as b1,b2,b3,action,reward,next_b1,... in UTF-8 CSV")
+
+
+def _inputs(names: list[str], where: str) -> tuple[str, ...]:
+    """A sense is a letter with `next_` columns; other numbered columns are the user's own."""
+    found = [_LEVEL_NAME.fullmatch(name.removeprefix("next")) for name in names]
+    pairs = zip(names, found, strict=True)
+    senses = {match[1] for name, match in pairs if match and name.startswith("next")} or {"b"}
+    inputs: list[str] = []
+    for sense in sorted(senses, key=lambda sense: (sense == "ir", sense != "b", sense)):
+        count = max((int(match[2]) for match in found if match and match[1] == sense), default=1)
+        if count > MAX_STRIPES:
+            raise UserError(f"{where}: {count} stripes are over the limit of {MAX_STRIPES}")
+        inputs += [f"{sense}{number}" for number in range(1, count + 1)]
+    for name in column_names(inputs):
+        if (count := names.count(_plain(name))) != 1:
+            raise UserError(f"{where}: column {name} {'stands twice' if count else 'is missing'}")
+    return tuple(inputs)
+
+
+def _data_rows(file: TextIO, header: _Header, path: Path) -> Iterator[tuple[int, list[str]]]:
+    row = header.row
+    try:
+        reader = csv.reader(file, delimiter=header.delimiter, skipinitialspace=True)
+        for row, cells in enumerate(reader, start=header.row + 1):
+            if "".join(cells).strip() and cells != header.cells:
+                yield row, cells
+    except csv.Error as error:
+        raise UserError(f"{path}, row {row + 1}: {error}") from None
+
+
+def _parse(cells: list[str], header: _Header, k: int) -> list[float]:
+    """The row's numbers, with 0 in the action's place."""
+    if "".join(cells[len(header.cells) :]).strip():
+        raise UserError(f"it has {len(cells)} cells, but the header has {len(header.cells)}")
+    values = []
+    for place, column in enumerate(header.columns):
+        text = cells[column].strip() if column < len(cells) else ""
+        try:
+            value = (
+                0.0 if place == k and text else float(text.replace(",", ".").replace("\u2212", "-"))
+            )
+        except ValueError:
+            value = math.nan
+        if place == k + 1:
+            valid = math.isfinite(value) and not (
+                header.delimiter != ";" and _COULD_BE_THOUSANDS.fullmatch(text)
+            )
+        else:
+            valid = 0 <= value <= 1
+        if not valid:
+            name = column_names(header.inputs)[place]
+            wanted = "a plain finite number" if place == k + 1 else "a level from 0 to 1"
+            raise UserError(
+                f"{name} is {text[:40]!r}, not {wanted}" if text else f"{name} is missing"
+            )
+        values.append(value)
+    return values
+
+
+class _ActionNames:
+    def __init__(self, known: Sequence[str]) -> None:
+        self.names = list(known)
+        self._known = tuple(known)
+        self._by_spelling: dict[str, int] = {}
+        self._first_rows: dict[int, int] = {}
+
+    def number(self, text: str, row: int) -> int:
+        if text not in self._by_spelling:
+            plain = [_plain(name) for name in self.names]
+            if _plain(text) not in plain:
+                name = re.sub(r"[\s\-]+", "_", text.strip().lower())
+                if not re.fullmatch(NAME_PATTERN, name) or len(self._first_rows) >= _MOST_ACTIONS:
+                    raise UserError(self._unknown(text))
+                self._first_rows[len(self.names)] = row
+                self.names.append(name)
+                plain.append(_plain(text))
+            self._by_spelling[text] = plain.index(_plain(text))
+        return self._by_spelling[text]
+
+    def refuse_rare(self, counts: np.ndarray, path: Path) -> None:
+        for number, row in self._first_rows.items():
+            if counts[number] < max(_FEWEST_ROWS_OF_OWN_ACTION, counts.sum() / 100):
+                raise UserError(f"{path}, row {row}: {self._unknown(self.names[number])}")
+
+    def _unknown(self, text: str) -> str:
+        return f"unknown action {text[:40]!r}; the settings have {', '.join(self._known)}"

@@ -1,0 +1,33 @@
+"""Writing files so that a crash never leaves half of one."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from khepera_devrl.errors import UserError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a draft to write, which takes the place of `path` once it is whole and on disk."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
+    try:
+        yield draft
+        with draft.open("rb") as written:
+            os.fsync(written.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(content)
+
+
+def claim_new(path: Path) -> None:
+    """Make sure that writing `path` overwrites nothing, and that its folder exists."""
+    if path.exists():
+        raise UserError(f"{path} exists already and is never overwritten: choose another name")
+    path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,0 +1,105 @@
+"""The JSON records that carry transitions over ROS topics, and their delivery in order."""
+
+from __future__ import annotations
+
+import json
+from collections import deque
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from khepera_devrl.errors import UserError
+from khepera_devrl.transitions import Layout, Recording, Transition, Transitions
+
+FORMAT_VERSION = 1
+BATCH = 500
+
+
+class Record(NamedTuple):
+    """Consecutive transitions of one run, numbered from `sequence`."""
+
+    run_id: str
+    sequence: int
+    recording: Recording
+    total: int | None = None
+    """In a playback, how many there are in all."""
+
+    def to_json(self) -> str:
+        layout, data = self.recording.layout, self.recording.transitions
+        table = np.column_stack([data.levels, data.actions, data.rewards, data.next_levels])
+        return json.dumps(
+            {
+                "version": FORMAT_VERSION,
+                "run_id": self.run_id,
+                "sequence": self.sequence,
+                "total": self.total,
+                "inputs": layout.inputs,
+                "actions": layout.actions,
+                "rows": table.tolist(),
+            }
+        )
+
+    @classmethod
+    def from_json(cls, text: str) -> Record:
+        try:
+            fields = json.loads(text)
+            if fields["version"] != FORMAT_VERSION:
+                raise ValueError(f"format {fields['version']} is not {FORMAT_VERSION}")
+            layout = Layout(tuple(fields["inputs"]), tuple(fields["actions"]))
+            width = 2 * len(layout.inputs) + 2
+            table = np.array(fields["rows"], dtype=np.float64).reshape(len(fields["rows"]), width)
+            data = Transitions.from_table(table)
+            data.require_valid(layout, "its rows")
+            recording = Recording(layout, data)
+            return cls(str(fields["run_id"]), int(fields["sequence"]), recording, fields["total"])
+        except (KeyError, TypeError, ValueError) as error:
+            raise UserError(f"a transition record is malformed: {error}") from None
+
+    def after(self, last: int) -> Recording:
+        """Those that directly follow number `last`: none if there is a gap."""
+        skip = last + 1 - self.sequence
+        rows = slice(skip, None) if skip >= 0 else slice(0)
+        return Recording(self.recording.layout, self.recording.transitions[rows])
+
+
+def acknowledgement(run_id: str, sequence: int) -> str:
+    return json.dumps({"version": FORMAT_VERSION, "run_id": run_id, "sequence": sequence})
+
+
+class Outbox:
+    """Holds each transition until the other side says that it has it."""
+
+    def __init__(self, run_id: str, layout: Layout, total: int | None = None) -> None:
+        self.run_id, self._layout, self._total = run_id, layout, total
+        self.first = 0
+        self.sent = 0
+        self.waiting: deque[Transition] = deque()
+
+    def add(self, transition: Transition) -> Record:
+        self.waiting.append(transition)
+        self.sent = self.first + len(self.waiting)
+        return self._record(self.sent - 1, [transition])
+
+    def oldest(self) -> Record:
+        rows = list(islice(self.waiting, BATCH))
+        self.sent = self.first + len(rows)
+        return self._record(self.first, rows)
+
+    def acknowledge(self, text: str) -> bool:
+        """Whether this acknowledgement was news."""
+        try:
+            fields = json.loads(text)
+            count = int(fields["sequence"]) + 1 - self.first
+            if fields["run_id"] != self.run_id or not 0 < count <= len(self.waiting):
+                return False
+        except (KeyError, TypeError, ValueError):
+            return False
+        for _ in range(count):
+            self.waiting.popleft()
+        self.first += count
+        return True
+
+    def _record(self, sequence: int, rows: list[Transition]) -> Record:
+        recording = Recording(self._layout, Transitions.of(rows, len(self._layout.inputs)))
+        return Record(self.run_id, sequence, recording, self._total)

@@ -1,0 +1,76 @@
+"""The stripe sensor: the share of each stripe's angle that has a colour."""
+
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from khepera_devrl.arrays import Floats, Pixels
+from khepera_devrl.robot import Lens
+from khepera_devrl.settings.task import ColourRange, SensorSettings
+
+
+@lru_cache(maxsize=16)
+def column_weights(lens: Lens, width: int, stripes: int) -> Floats:
+    """(stripes, width): the share of each stripe's angle that each column covers."""
+    columns = lens.column_edges_rad(width)
+    edges = np.linspace(columns[0], columns[-1], stripes + 1)[:, None]
+    overlap = np.minimum(columns[1:], edges[1:]) - np.maximum(columns[:-1], edges[:-1])
+    return np.asarray(np.maximum(overlap, 0) / (edges[1] - edges[0]))
+
+
+def to_hsv(rgb: Pixels) -> Pixels:
+    """Hue runs from 0 to 180, as in OpenCV."""
+    return np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV))
+
+
+def colour_mask(hsv: Pixels, colour: ColourRange) -> Pixels:
+    """255 where a pixel is in the range."""
+    low, high = (round(hue / 2) for hue in colour.hue_deg)
+    floor = (round(colour.min_saturation * 255), round(colour.min_value * 255))
+    spans = [(low, high)] if low <= high else [(low, 180), (0, high)]
+    masks = [cv2.inRange(hsv, (first, *floor), (last, 255, 255)) for first, last in spans]
+    return np.asarray(np.bitwise_or.reduce(masks))
+
+
+class StripeSensor:
+    def __init__(self, settings: SensorSettings) -> None:
+        self.settings = settings
+        self.lens = Lens.of_fov(settings.fov_deg)
+
+    def band(self, height: int) -> slice:
+        top = min(int(self.settings.rows[0] * height), height - 1)
+        return slice(top, max(top + 1, round(self.settings.rows[1] * height)))
+
+    def masks(self, rgb: Pixels) -> list[Pixels]:
+        hsv = to_hsv(rgb[self.band(len(rgb))])
+        return [colour_mask(hsv, colour) for colour in self.settings.colours.values()]
+
+    def read(self, rgb: Pixels) -> Floats:
+        """(colours, stripes) levels from 0 to 1, leftmost stripe first."""
+        masks = self.masks(rgb)
+        sums = np.vstack([cv2.reduce(mask, 0, cv2.REDUCE_SUM, dtype=cv2.CV_32S) for mask in masks])
+        weights = column_weights(self.lens, rgb.shape[1], self.settings.stripes)
+        levels = np.minimum(sums @ weights.T / (255 * len(masks[0])), 1.0)
+        # Readings travel as float32, so every route rounds alike and gives the same transitions.
+        return np.asarray(levels.astype(np.float32), dtype=np.float64)
+
+    def draw(self, rgb: Pixels) -> Pixels:
+        """The image with all but the mask dimmed, and the stripes and their levels on top."""
+        height, width = rgb.shape[:2]
+        band, levels = self.band(height), self.read(rgb)
+        picture = rgb // 2
+        mask = np.bitwise_or.reduce(self.masks(rgb)) > 0
+        picture[band][mask] = rgb[band][mask]
+        angles = self.lens.column_edges_rad(width)
+        edges = np.linspace(angles[0], angles[-1], self.settings.stripes + 1)
+        columns = np.interp(edges, angles, np.arange(width + 1)).round().astype(int).tolist()
+        scale = min(width / self.settings.stripes / 110, height / 250)
+        white = (255, 255, 255)
+        for stripe, left in enumerate(columns[:-1]):
+            cv2.rectangle(picture, (left, band.start), (columns[stripe + 1] - 1, band.stop), white)
+            for line, level in enumerate(levels[:, stripe], start=1):
+                corner = (left + 3, band.stop + round(line * 32 * scale))
+                font = cv2.FONT_HERSHEY_SIMPLEX
+                cv2.putText(picture, f"{level:.2f}", corner, font, scale, white, 1, cv2.LINE_AA)
+        return picture

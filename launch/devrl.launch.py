@@ -1,0 +1,13 @@
+"""The robot learns, or performs what it learned: the same graph as `khepera-devrl up`."""
+
+import runpy
+from pathlib import Path
+
+from launch import LaunchDescription
+
+
+def generate_launch_description() -> LaunchDescription:
+    describe = runpy.run_path(str(Path(__file__).with_name("graph_actions.py")))["describe"]
+    robot = ("robot", "port", "camera", "calibration", "headless")
+    run = ("out", "resume", "policy", "learn", "steps", "seed", "preset")
+    return describe("learning", robot + run)

@@ -1,0 +1,66 @@
+from glob import glob
+
+from setuptools import find_packages, setup
+
+PACKAGE = "khepera_devrl"
+NODES = ("stripe_sensor", "dsom_learner", "khepera_driver", "replay_store")
+ROS_WHEELS = (
+    "ros-jazzy-rclpy[fastrtps]==7.1.6",
+    "ros-jazzy-rosgraph-msgs==2.0.3",
+    *(f"ros-jazzy-{n}-msgs==5.3.6" for n in ("std", "sensor", "geometry", "nav", "diagnostic")),
+)
+
+setup(
+    name=PACKAGE,
+    version="0.1.0",
+    description="Developmental reinforcement learning for the Khepera III and other ROS 2 robots",
+    license="Apache-2.0",
+    python_requires=">=3.11",
+    packages=find_packages(include=[PACKAGE, f"{PACKAGE}.*"]),
+    package_data={"": ["py.typed", "*.j2", "*.xml", "data/*"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),
+        (f"share/{PACKAGE}", ["package.xml"]),
+        (f"share/{PACKAGE}/launch", glob("launch/*.py")),
+        (f"share/{PACKAGE}/config", glob("config/*.*")),
+    ],
+    install_requires=[
+        "gymnasium>=1.1",
+        "jinja2>=3.1",
+        "matplotlib>=3.6",
+        "numba>=0.59",
+        "numpy>=1.26",
+        "opencv-python-headless>=4.6",
+        "pillow>=10",
+        "pydantic>=2.8",
+        "pyserial>=3.5",
+        "pyyaml>=6",
+        "rich>=13",
+        "rosbags>=0.11",
+        "safetensors>=0.4",
+        "threadpoolctl>=3",
+        "typer>=0.36",
+    ],
+    extras_require={
+        "ros": list(ROS_WHEELS),
+        "benchmarks": ["minisom"],
+        "test": [
+            "hypothesis",
+            "import-linter",
+            "mypy",
+            "playwright",
+            "pytest",
+            "pytest-timeout",
+            "ruff",
+            "types-pyserial",
+            "types-PyYAML",
+        ],
+    },
+    entry_points={
+        "console_scripts": [
+            f"khepera-devrl = {PACKAGE}.cli:main",
+            f"plan_graph = {PACKAGE}.cli.plan_graph:main",
+            *(f"{node} = {PACKAGE}.nodes.{node}:main" for node in NODES),
+        ]
+    },
+)

@@ -1,0 +1,53 @@
+import json
+import os
+from typing import NamedTuple
+
+import pytest
+from hypothesis import settings
+
+from khepera_devrl.cli import main
+
+os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 40)
+os.environ["GZ_IP"] = "127.0.0.1"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+class Cli(NamedTuple):
+    capture: pytest.CaptureFixture
+
+    def json(self, *arguments):
+        status = main([*map(str, arguments), "--json"])
+        output = self.capture.readouterr()
+        assert status == 0, output.err
+        return json.loads(output.out)
+
+    def refusal(self, *arguments):
+        """The one line that a mistake must end with."""
+        status = main(list(map(str, arguments)))
+        lines = self.capture.readouterr().err.splitlines()
+        assert status != 0
+        assert len(lines) == 1, lines
+        return lines[0]
+
+
+@pytest.fixture
+def cli(capfd):
+    return Cli(capfd)
+
+
+@pytest.fixture(scope="session")
+def learned_run(tmp_path_factory):
+    out = tmp_path_factory.mktemp("learned") / "run"
+    assert main(["learn", "--robot", "sim", "--steps", "400", "--out", str(out)]) == 0
+    return out
+
+
+@pytest.fixture
+def ros(request):
+    from support.ros import Probe
+
+    with Probe(namespace=f"t{abs(hash(request.node.nodeid)) % 10**6}") as probe:
+        yield probe

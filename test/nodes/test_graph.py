@@ -1,0 +1,96 @@
+import json
+import math
+import signal
+import subprocess
+from threading import Event
+
+import numpy as np
+import pytest
+
+from khepera_devrl.cli.plan_graph import LaunchArguments, plan
+from khepera_devrl.errors import UserError
+from khepera_devrl.experiments.datasets import read_recording
+from khepera_devrl.experiments.supervisor import run_graph
+from khepera_devrl.settings import Settings
+from support.processes import COMMAND, running, wait_for
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    out = tmp_path_factory.mktemp("demo") / "run"
+    done = subprocess.run(
+        [*COMMAND, "demo", "--out", out, "--json"], stdout=subprocess.PIPE, check=True
+    )
+    return out, json.loads(done.stdout)
+
+
+def test_the_demo_grows_learns_stores_and_reports(cli, demo):
+    out, result = demo
+    assert len(result["growth_steps"]) == 1
+    assert cli.json("evaluate", out)["mean_reward"] >= 0.72
+    assert cli.json("data", "info", out / "transitions.db")["transitions"] == result["steps"] == 600
+    assert (out / "report.html").stat().st_size > 50_000
+
+
+def bearing_deg(levels):
+    """The panel's bearing, from readings in which one of its edges is in the middle stripe."""
+    b1, b2, b3 = levels.T
+    return np.where(b1 > b3, 24 - 20 * b2, 20 * b2 - 24)
+
+
+def test_the_whole_graph_shows_the_level_noise_and_the_slip(demo):
+    recording = read_recording(demo[0], Settings())
+    data, number = recording.transitions, recording.layout.actions.index
+    stopped = data[data.actions == number("stop")]
+    unclipped = np.abs(stopped.levels + stopped.next_levels - 1) < 0.8
+    noise = (stopped.next_levels - stopped.levels)[unclipped].std() / math.sqrt(2)
+    assert noise == pytest.approx(0.02, rel=0.25)
+
+    def measurable(levels):
+        return np.abs(levels[:, 1] - 0.5) < 0.45
+
+    turns = data[np.isin(data.actions, [number("left"), number("right")])]
+    turns = turns[measurable(turns.levels) & measurable(turns.next_levels)]
+    turned = np.abs(bearing_deg(turns.next_levels) - bearing_deg(turns.levels))
+    assert len(turned) >= 10
+    assert turned.mean() == pytest.approx(30, abs=3)
+    assert 0.04 < turned.std() / 30 < 0.16
+
+
+def test_ctrl_c_saves_and_resume_goes_on(cli, tmp_path):
+    out = tmp_path / "run"
+
+    def stored():
+        return len(read_recording(out, Settings()).transitions)
+
+    with running(
+        *COMMAND,
+        "up",
+        "--robot",
+        "sim",
+        "--out",
+        out,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+    ) as process:
+        wait_for(lambda: (out / "metrics.csv").exists() and stored() > 20)
+        assert "another graph" in cli.refusal("up", "--robot", "sim", "--out", tmp_path / "other")
+        process.send_signal(signal.SIGINT)
+        assert process.wait() == 130
+        assert f"steps: {stored()}\n" in process.stdout.read()
+    total = stored() + 20
+    assert cli.json("up", "--resume", "--steps", total, "--out", out)["steps"] == total == stored()
+
+
+def test_the_replay_graph_learns_from_the_shipped_recording(cli, tmp_path):
+    graph = plan("replay", LaunchArguments(out=tmp_path / "run"), tmp_path)
+    assert run_graph(graph, Event()) == 0
+    assert cli.json("evaluate", tmp_path / "run")["mean_reward"] >= 0.77
+
+
+def test_a_policy_is_performed_without_learning(cli, learned_run, tmp_path):
+    given = LaunchArguments(out=tmp_path / "run", policy=learned_run, learn=False, steps=40)
+    assert run_graph(plan("learning", given, tmp_path), Event()) == 0
+    assert cli.json("data", "info", tmp_path / "run")["mean_reward"] > 0.7
+    with pytest.raises(UserError, match="policy is needed"):
+        plan("learning", LaunchArguments(out=tmp_path / "other", learn=False), tmp_path)

@@ -1,0 +1,40 @@
+from itertools import islice
+
+import numpy as np
+
+from khepera_devrl.development.goal import goal_of_recording, goals_of
+from khepera_devrl.development.learner import Learner
+from khepera_devrl.experiments.world import FastWorld
+from khepera_devrl.settings.reward import Reward
+from khepera_devrl.transitions import Recording, Transition, Transitions
+
+
+def new_learner(settings):
+    return Learner(settings, settings.layout, goals_of(settings))
+
+
+def live(learner, steps):
+    world = FastWorld(learner.settings, learner.steps)
+    for levels, action, after in islice(world.steps(learner.act), steps):
+        learner.observe(Transition(levels, action, float(learner.goal.reward(after)), after))
+    return learner
+
+
+def random_recording(settings, steps):
+    rng, reward = np.random.default_rng(settings.seed), Reward.of(settings.tasks[0], settings)
+    walk = FastWorld(settings).steps(lambda _: int(rng.integers(len(settings.actions))))
+    rows = [Transition(x, a, float(reward(y)), y) for x, a, y in islice(walk, steps)]
+    return Recording(settings.layout, Transitions.of(rows, len(settings.layout.inputs)))
+
+
+def studied(settings, recording):
+    learner = Learner(settings, recording.layout, [goal_of_recording(settings, recording.layout)])
+    learner.study(recording.transitions)
+    return learner
+
+
+def assert_same(first, second):
+    """Equal transitions, whatever the order in which each numbers its actions."""
+    ours = first.in_layout(second.layout, "first", "second")
+    for name, column in second.transitions.columns().items():
+        np.testing.assert_array_equal(getattr(ours, name), column, name)
