@@ -2,7 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test setup
+CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda)
+GAZEBO_PACKAGES := python=3.11 gz-sim=10 gz-transport-python gz-msgs-python
+
+.PHONY: demo test setup test-gazebo gazebo
 
 demo: $(INSTALLED)
 	$(BIN)/khepera-devrl demo
@@ -20,3 +23,16 @@ $(INSTALLED): setup.py constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[ros,test]"
 	touch $@
+
+test-gazebo: $(INSTALLED) gazebo
+	$(BIN)/pytest -m gazebo
+
+gazebo:
+	@if [ -n "$$KHEPERA_DEVRL_GAZEBO" ] || command -v gz >/dev/null || [ -e .gazebo/bin/gz ]; then \
+		echo "Gazebo is installed already."; \
+	elif [ -z "$(CONDA)" ]; then \
+		echo "make gazebo needs micromamba or conda on the PATH." >&2; exit 1; \
+	else \
+		"$(CONDA)" create --yes --quiet --prefix "$(CURDIR)/.gazebo" --override-channels \
+			--channel conda-forge $(GAZEBO_PACKAGES); \
+	fi

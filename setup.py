@@ -3,7 +3,7 @@ from glob import glob
 from setuptools import find_packages, setup
 
 PACKAGE = "khepera_devrl"
-NODES = ("stripe_sensor", "dsom_learner", "khepera_driver", "replay_store")
+NODES = ("stripe_sensor", "dsom_learner", "khepera_driver", "replay_store", "camera")
 ROS_WHEELS = (
     "ros-jazzy-rclpy[fastrtps]==7.1.6",
     "ros-jazzy-rosgraph-msgs==2.0.3",

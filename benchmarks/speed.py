@@ -109,7 +109,8 @@ def demo() -> None:
             result = command("demo", "--seed", seed, "--out", f"{folder}/{seed}")
             score = command("evaluate", f"{folder}/{seed}")["mean_reward"]
             print(
-                f"seed {seed}: {result['seconds']:.0f} s, grew at {result['growth_steps']}, {score:.3f}"
+                f"seed {seed}: {result['seconds']:.0f} s, grew at {result['growth_steps']}, "
+                f"{score:.3f}"
             )
 
 
@@ -127,7 +128,8 @@ def datasets() -> None:
                 command("evaluate", out),
             )
             print(
-                f"{file.name}: {result['seconds']:.1f} s, {result['megabytes']:.0f} MB, {score['mean_reward']:.3f}"
+                f"{file.name}: {result['seconds']:.1f} s, {result['megabytes']:.0f} MB, "
+                f"{score['mean_reward']:.3f}"
             )
 
 

@@ -49,7 +49,7 @@ def program(name: str) -> str:
     return shutil.which(name, path=folders) or name
 
 
-def describe(graph: str, names: tuple[str, ...]) -> LaunchDescription:
+def describe(graph: str, names: tuple[str, ...], **defaults: str) -> LaunchDescription:
     names += COMMON
 
     def actions(context: LaunchContext) -> list[Any]:
@@ -69,7 +69,9 @@ def describe(graph: str, names: tuple[str, ...]) -> LaunchDescription:
         return [*nodes, RegisterEventHandler(release)]
 
     declared = [
-        DeclareLaunchArgument(name, default_value=default, description=description)
+        DeclareLaunchArgument(
+            name, default_value=defaults.get(name, default), description=description
+        )
         for name, (default, description) in ARGUMENTS.items()
         if name in names
     ]

@@ -46,6 +46,15 @@ def learned_run(tmp_path_factory):
 
 
 @pytest.fixture
+def emulator():
+    from khepera_devrl.hardware.emulator import Emulator
+    from khepera_devrl.settings import Settings
+
+    with Emulator(Settings()) as emulator:
+        yield emulator
+
+
+@pytest.fixture
 def ros(request):
     from support.ros import Probe
 

@@ -4,8 +4,10 @@ import sys
 
 import typer
 
-from khepera_devrl.cli import data, learning, ros
+from khepera_devrl.cli import data, hardware, learning, ros
+from khepera_devrl.cli.common import INTERRUPTED
 from khepera_devrl.errors import UserError, one_line
+from khepera_devrl.experiments.interruption import Stopped
 
 
 def _group(purpose: str) -> typer.Typer:
@@ -17,6 +19,9 @@ def _group(purpose: str) -> typer.Typer:
 app = _group("Developmental reinforcement learning for the Khepera III and other ROS 2 robots.")
 for command in (ros.demo, ros.up, learning.learn, learning.evaluate, learning.report, data.record):
     app.command()(command)
+app.command()(hardware.doctor)
+app.command()(hardware.calibrate)
+app.command()(hardware.emulate)
 data_app = _group("Inspect and convert recordings.")
 data_app.command()(data.info)
 data_app.command()(data.convert)
@@ -29,6 +34,8 @@ def main(arguments: list[str] | None = None) -> int:
         return app(arguments or ["--help"], "khepera-devrl", standalone_mode=False) or 0
     except typer.TyperException as error:
         cause, status = error.format_message(), 2
+    except Stopped:
+        cause, status = "stopped before the end", INTERRUPTED
     except (UserError, OSError) as error:
         cause, status = one_line(error), 1
     print(f"khepera-devrl: {cause}", file=sys.stderr)

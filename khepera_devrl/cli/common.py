@@ -54,14 +54,14 @@ def show(result: dict[str, Any], as_json: bool, interrupted: bool = False) -> No
 
 
 def _show_entry(label: str, value: Any) -> None:
-    if isinstance(value, dict):
+    if isinstance(value, dict) and value:
         print(f"{label}:")
         for key, entry in value.items():
             print(f"  {key}: {_plain(entry)}")
-    elif label in ("warnings", "problems"):
+    elif label == "warnings":
         for line in value:
-            print(f"{label[:-1]}: {line}")
-    elif value not in (None, []):
+            print(f"warning: {line}")
+    elif value not in (None, [], {}):
         print(f"{label}: {_plain(value)}")
 
 

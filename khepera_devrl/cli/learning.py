@@ -118,8 +118,23 @@ def evaluate(
     policy = checkpoint.policy(name)
     settings = Request(config or [], assignments or [], robot, port, camera, seed=seed).settings()
     scored = settings.task(name)
-    scoring.action_numbers(policy, settings)
-    result = scoring.score(policy, settings, scored, episodes or scoring.HEADINGS, settings.seed)
+    if settings.robot.kind == "sim":
+        result = scoring.score(
+            policy, settings, scored, episodes or scoring.HEADINGS, settings.seed
+        )
+    else:
+        from khepera_devrl.cli.worlds import open_driven_world
+        from khepera_devrl.experiments import trials
+        from khepera_devrl.experiments.agents import GreedyAgent
+        from khepera_devrl.experiments.interruption import stop_requests
+
+        agent = GreedyAgent(policy, settings, scored, None)
+        with (
+            stop_requests() as stop,
+            open_driven_world(settings, stop) as world,
+            common.progress() as show,
+        ):
+            result = trials.score_by_turning(world, agent, episodes or trials.HEADINGS, show)
     task_name = "reference" if settings.is_reference_task() else scored.name
     common.show({**result._asdict(), "task": task_name, "robot": settings.robot.kind}, as_json)
 

@@ -32,6 +32,7 @@ class LaunchArguments(Section):
     dataset: Path = SHIPPED
     sample: int = Field(default=0, ge=0)
     headless: bool | None = None
+    rviz: bool = False
     namespace: str = ""
     use_sim_time: bool = False
     log_level: str = "info"
@@ -56,6 +57,8 @@ def plan(name: str, given: LaunchArguments, scratch: Path) -> graphs.Graph:
         )
     config = scratch / "settings.yaml"
     config.write_text(settings.to_yaml())
+    if name == "driver":
+        return graphs.driver_graph(settings, config, given.camera is not None, given.namespace)
     return graphs.replay_graph(
         settings, config, given.dataset, given.out, given.sample, given.namespace
     )

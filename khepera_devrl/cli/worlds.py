@@ -1,19 +1,51 @@
 """Opens the world that a command acts in, and runs an agent there with progress."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from threading import Event
 
-from khepera_devrl.cli.common import progress
+from khepera_devrl.cli.common import progress, say
 from khepera_devrl.experiments.agents import Agent
+from khepera_devrl.experiments.driven_world import DrivenWorld
 from khepera_devrl.experiments.loop import keeper, run_loop
 from khepera_devrl.experiments.world import FastWorld, World
+from khepera_devrl.robot import Camera, Robot
 from khepera_devrl.settings import Settings
 
 
-def open_world(settings: Settings, stop: Event, first_step: int = 0) -> World:
-    return FastWorld(settings, first_step)
+@contextmanager
+def open_world(settings: Settings, stop: Event, first_step: int = 0) -> Iterator[World]:
+    """The built-in robot takes the fast loop, with no wheels or pictures."""
+    if settings.robot.kind == "sim":
+        yield FastWorld(settings, first_step)
+    else:
+        with open_driven_world(settings, stop) as world:
+            yield world
+
+
+@contextmanager
+def open_driven_world(settings: Settings, stop: Event) -> Iterator[DrivenWorld]:
+    from khepera_devrl.experiments.robots import open_robot
+    from khepera_devrl.experiments.supervisor import require_ros
+    from khepera_devrl.hardware.capture import Capture
+
+    with ExitStack() as opened:
+        robot: Robot
+        if settings.robot.kind == "topics":
+            require_ros()
+            from khepera_devrl.nodes.topics_robot import TopicsRobot
+
+            robot = opened.enter_context(TopicsRobot(settings))
+        else:
+            robot = opened.enter_context(open_robot(settings))
+        camera = (
+            robot if isinstance(robot, Camera) else opened.enter_context(Capture(settings.camera))
+        )
+        yield opened.enter_context(DrivenWorld(robot, camera, settings, stop, say))
 
 
 def run_agent(world: World, agent: Agent, settings: Settings, file: Path, stop: Event) -> None:
-    with agent, keeper(file, settings) as keep, progress() as show:
+    """The world closes first, so that the wheels stop before anything slow is saved."""
+    with agent, keeper(file, settings) as keep, progress() as show, world:
         run_loop(world, agent, keep, stop, lambda a: show(a.steps, a.total_steps or 0, a.status()))

@@ -2,14 +2,14 @@
 
 import math
 
+from khepera_devrl.control.stall import ROLLED_M, StallWatch
 from khepera_devrl.robot import RobotState, Velocity, Wheels
 from khepera_devrl.settings.robot import SafetySettings
 
 _AHEAD_IR = (2, 3, 4, 5)
 _BEHIND_IR = (0, 7, 8)
-_BLOCKED_S = 0.35
+_BLOCKED_S = 0.7
 _BLOCKED_PAUSE_S = 1.0
-_ROLLED_M = 0.0005
 _BATTERY_RECOVERY_VOLTS = 0.3
 
 
@@ -36,8 +36,7 @@ class Guard:
         self._state: RobotState | None = None
         self._state_s = self._blocked_until_s = -math.inf
         self._low_battery = False
-        self._rolling = [(0.0, 0.0), (0.0, 0.0)]
-        """Per wheel, its travel and the time when it last moved or was not asked to."""
+        self._stall_watch = StallWatch(_BLOCKED_S)
         self._driven = (False, False)
         self.objection: str | None = None
         """Why the wheels are not doing what was asked."""
@@ -49,17 +48,13 @@ class Guard:
         self._state, self._state_s = state, now_s
         margin = _BATTERY_RECOVERY_VOLTS if self._low_battery else 0.0
         self._low_battery = state.battery_volts < self._safety.low_battery_volts + margin
-        for wheel, travel in enumerate(state.travel_m):
-            last_travel, since_s = self._rolling[wheel]
-            if not self._driven[wheel] or abs(travel - last_travel) > _ROLLED_M:
-                self._rolling[wheel] = (travel, now_s)
-            elif now_s - since_s > _BLOCKED_S:
-                self._blocked_until_s = math.inf
+        if self._stall_watch.is_stalled(state.travel_m, self._driven, now_s):
+            self._blocked_until_s = math.inf
 
     def wheels(self, now_s: float, top_m_s: float, lowest_m_s: float) -> Wheels:
         velocity, self.objection = self._allowed(now_s)
         wheels = limited(velocity, self._safety, self._axle_m, top_m_s)
-        noticeable = max(lowest_m_s, 4 * _ROLLED_M / _BLOCKED_S)
+        noticeable = max(lowest_m_s, 4 * ROLLED_M / _BLOCKED_S)
         self._driven = (abs(wheels.left) >= noticeable, abs(wheels.right) >= noticeable)
         return wheels
 
@@ -90,6 +85,8 @@ class Guard:
             return "a table's edge is ahead: turn or back away"
         if forward_m_s and state.ir_m and self._safety.obstacle_m:
             sensors, side = (_AHEAD_IR, "ahead") if forward_m_s > 0 else (_BEHIND_IR, "behind")
+            if any(math.isnan(state.ir_m[i]) for i in sensors):
+                return "the IR sensors are silent, so it only turns"
             if min(state.ir_m[i] for i in sensors) < self._safety.obstacle_m:
                 return f"an obstacle is {side}: turn or move away"
         return None

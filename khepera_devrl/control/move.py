@@ -9,6 +9,8 @@ from khepera_devrl.settings.robot import ControlSettings
 from khepera_devrl.settings.task import Action
 
 _BRAKING_S = 0.15
+# A slow link also takes new speeds less often, so the approach must be gentler.
+_BRAKING_PER_LAG = 6
 # Both are just above the Khepera's lowest regulated wheel speed.
 _SLOWEST_RAD_S = 0.35
 _SLOWEST_M_S = 0.015
@@ -20,18 +22,20 @@ class Move:
     """Commands take a while to show in odometry, so those still on their way count as done."""
 
     def __init__(
-        self, action: Action, control: ControlSettings, start: Pose, tick_s: float
+        self, action: Action, control: ControlSettings, start: Pose, tick_s: float, lag_s: float
     ) -> None:
         self.turns = bool(action.turn_deg)
         if self.turns:
             self._target = math.radians(action.turn_deg) / control.turn_scale
             self._speeds = (_SLOWEST_RAD_S, control.turn_rad_s)
-            self._tolerance = min(_TOLERANCE_RAD, abs(self._target) / 2)
+            self._tolerance = min(_TOLERANCE_RAD, max(abs(self._target), _TOLERANCE_RAD) / 2)
         else:
             self._target = action.forward_m
             self._speeds = (_SLOWEST_M_S, control.forward_m_s)
             self._tolerance = min(_TOLERANCE_M, abs(self._target) / 2)
         self._pose, self._tick_s = start, tick_s
+        self.lag_s = lag_s
+        """From a command to its first effect on odometry, as last measured."""
         self._progress = 0.0
         self.attempts = 0
         self.attempt()
@@ -47,29 +51,30 @@ class Move:
         self._origin, self._seen_s = self._progress, -math.inf
         self._direction = math.copysign(1.0, self._target - self._progress)
         self._sent: deque[tuple[float, float]] = deque()
-        self._lag_s: float | None = None
+        self._responded = False
 
     def observe(self, pose: Pose, now_s: float) -> None:
         self._progress += (turn_between if self.turns else advance_between)(self._pose, pose)
         self._pose, self._seen_s = pose, now_s
         covered = self._direction * (self._progress - self._origin)
-        if self._lag_s is None and self._sent and covered > self._tolerance / 3:
+        if not self._responded and self._sent and covered > self._tolerance / 3:
             started_s, speed = self._sent[0]
-            self._lag_s = max(0.0, now_s - started_s - covered / speed)
+            self._responded, self.lag_s = True, max(0.0, now_s - started_s - covered / speed)
 
     def command(self, now_s: float) -> Velocity:
         if self.stopped_s is not None:
             return Velocity()
-        if self._lag_s is None:
+        if not self._responded:
             known, since_s = self._origin, -math.inf
         else:
-            known, since_s = self._progress, self._seen_s - self._lag_s
+            known, since_s = self._progress, self._seen_s - self.lag_s
         remaining = self._direction * (self._target - known) - self._commanded(since_s, now_s)
         if remaining < self._tolerance / 8:
             self.stopped_s = now_s
             return Velocity()
         slowest, fastest = self._speeds
-        speed = min(max(remaining / _BRAKING_S, slowest), fastest, remaining / self._tick_s)
+        braking_s = max(_BRAKING_S, _BRAKING_PER_LAG * self.lag_s)
+        speed = min(max(remaining / braking_s, slowest), fastest, remaining / self._tick_s)
         self._sent.append((now_s, speed))
         speed *= self._direction
         return Velocity(0.0, speed) if self.turns else Velocity(speed, 0.0)

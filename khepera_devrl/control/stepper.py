@@ -16,6 +16,7 @@ _MOST_ATTEMPTS = 5
 # A command may take this long to show; only then does lack of progress mean anything.
 _RESPONSE_S = 0.4
 _STALLED_S = 1.0
+_FIRST_LAG_S = 0.1
 _PUSHED_RAD = math.radians(3)
 _CLOCKS_APART_S = 5.0
 
@@ -32,6 +33,7 @@ class Stepper:
         self._control = settings.control
         self._timing = Timing.of(settings, simulated_time)
         self._tick_s = SIMULATED_TICK_S if simulated_time else REAL_TICK_S
+        self._lag_s = 0.0 if simulated_time else _FIRST_LAG_S
         self._odometry: Odometry | None = None
         self._rest: Odometry | None = None
         self._rest_seen_s = self._odometry_seen_s = self._reading_seen_s = -math.inf
@@ -52,7 +54,7 @@ class Stepper:
         self.reading = self._candidate = self.broken = None
         self._started_s, self._ended_at = now_s, self._odometry.pose
         if action.turn_deg or action.forward_m:
-            self._move = Move(action, self._control, self._odometry.pose, self._tick_s)
+            self._move = Move(action, self._control, self._odometry.pose, self._tick_s, self._lag_s)
 
     def interrupt(self, cause: str) -> None:
         """Stop, and trust only what is seen from now on."""
@@ -68,12 +70,12 @@ class Stepper:
                 return
             self._newest_stamp_s = self._earliest_stamp_s = -math.inf
             self.interrupt("the clock went back")
-        elif last and now_s - self._odometry_seen_s > self._control.stale_s:
+        elif last and now_s - self._odometry_seen_s > self._control.odometry_gap_s:
             self.interrupt("odometry had a gap")
         self._odometry, self._odometry_seen_s = odometry, now_s
         if self._move:
             self._move.observe(odometry.pose, now_s)
-            self._ended_at = odometry.pose
+            self._ended_at, self._lag_s = odometry.pose, self._move.lag_s
         elif not self.broken and abs(turn_between(self._ended_at, odometry.pose)) > _PUSHED_RAD:
             self.interrupt("the robot moved by itself")
         if self._rest is None or has_moved(self._rest, odometry):
@@ -92,7 +94,7 @@ class Stepper:
 
     def missing(self, now_s: float) -> str | None:
         """What has not been heard from lately."""
-        if now_s - self._odometry_seen_s > self._control.stale_s:
+        if now_s - self._odometry_seen_s > self._control.odometry_gap_s:
             return "odometry"
         if now_s - self._reading_seen_s > self._control.stale_s:
             return (

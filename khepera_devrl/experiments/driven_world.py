@@ -12,12 +12,13 @@ from khepera_devrl.control.stepper import Reading, Stepper
 from khepera_devrl.experiments.driver import Driver
 from khepera_devrl.experiments.interruption import Stopped
 from khepera_devrl.experiments.world import World
-from khepera_devrl.robot import FRONT_IR, Camera, Frame, Odometry, Robot, nearness
+from khepera_devrl.robot import FRONT_IR, Camera, Frame, Odometry, Robot, Velocity, nearness
 from khepera_devrl.settings import Settings
 from khepera_devrl.settings.task import Action
 from khepera_devrl.vision.stripes import StripeSensor
 
 _SAY_AFTER_S = 1.0
+_LONGEST_TURN_RAD = math.radians(165)
 
 
 class DrivenWorld(World):
@@ -32,7 +33,7 @@ class DrivenWorld(World):
         self.settings, self.real_time = settings, not robot.simulated_time
         self.driver = Driver(robot, settings.safety)
         self._camera, self._stop, self._say = camera, stop, say
-        self._sensor = StripeSensor(settings.sensor)
+        self.sensor = StripeSensor(settings.sensor)
         self._stepper = Stepper(settings, robot.simulated_time)
         self._actions = list(settings.actions.values())
         self._frame_stamp_s = -math.inf
@@ -67,6 +68,19 @@ class DrivenWorld(World):
         self._said = None
         return levels
 
+    def turn(self, angle_rad: float) -> None:
+        pieces = math.ceil(abs(angle_rad) / _LONGEST_TURN_RAD)
+        for _ in range(pieces):
+            self.perform(Action(turn_deg=math.degrees(angle_rad) / pieces))
+
+    def halt(self) -> None:
+        """Stop, and forget the reading: the robot was driven from outside."""
+        self.driver.command(Velocity())
+        self._stepper.interrupt("the robot was halted")
+
+    def close(self) -> None:
+        self.halt()
+
     def sense(self) -> tuple[Odometry | None, Frame | None]:
         """One cycle of the driver, and the camera's frame if it is new."""
         if self._stop.is_set():
@@ -75,11 +89,11 @@ class DrivenWorld(World):
         if frame is None or frame.stamp_s == self._frame_stamp_s:
             return odometry, None
         self._frame_stamp_s = frame.stamp_s
+        self.sensor.lens = self._camera.lens or self.sensor.lens
         return odometry, frame
 
     def _levels(self, frame: Frame) -> Floats:
-        self._sensor.lens = self._camera.lens or self._sensor.lens
-        levels, state = self._sensor.read(frame.rgb).ravel(), self.driver.state
+        levels, state = self.sensor.read(frame.rgb).ravel(), self.driver.state
         if not self.settings.sensor.proximity:
             return levels
         ranges_m = [state.ir_m[index] for index in FRONT_IR] if state and state.ir_m else []

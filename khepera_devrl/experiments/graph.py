@@ -55,9 +55,23 @@ def _reserve(
     return environment, _claim(os.environ.get("ROS_DOMAIN_ID", "0"), namespace)
 
 
-def _device_nodes(settings: Settings, shared: Parameters) -> dict[str, Parameters]:
+def _device_nodes(
+    settings: Settings, shared: Parameters, camera: bool = True
+) -> dict[str, Parameters]:
     nodes = {} if settings.robot.kind == "topics" else {"khepera_driver": shared}
-    return nodes | ({"camera": shared} if settings.robot.kind == "khepera" else {})
+    if camera and settings.robot.kind == "khepera":
+        # Settings on disk never hold a camera's password.
+        nodes["camera"] = shared | {"camera.source": settings.camera.source}
+    return nodes
+
+
+def driver_graph(settings: Settings, config: Path, camera: bool, namespace: str = "") -> Graph:
+    """Only the robot, in real time. `config` is a file that holds `settings`."""
+    if settings.robot.kind == "topics":
+        raise UserError("a robot on ROS topics has its own driver: choose sim, gazebo or khepera")
+    environment, claim = _reserve(f"driver/{namespace}", local=False)
+    check_devices(settings, camera)
+    return Graph(_device_nodes(settings, {"config": str(config)}, camera), environment, claim)
 
 
 def learning_graph(

@@ -10,6 +10,16 @@ from khepera_devrl.settings.loading import parse_yaml
 from khepera_devrl.storage.run_folder import RunFolder
 
 
+def parse_assignments(assignments: list[str]) -> dict[str, Any]:
+    values = {}
+    for assignment in assignments:
+        name, equals, value = assignment.partition("=")
+        if not equals:
+            raise UserError(f"expected NAME=VALUE, not {assignment!r}")
+        values[name.strip()] = parse_yaml(value, name)
+    return values
+
+
 @dataclass(frozen=True)
 class Request:
     files: list[Path] = field(default_factory=list)
@@ -24,12 +34,7 @@ class Request:
     def settings(self, resumed: Path | None = None) -> Settings:
         """A resumed run starts from its own settings."""
         files = [RunFolder.open(resumed).settings_file, *self.files] if resumed else self.files
-        overrides: dict[str, Any] = {}
-        for assignment in self.assignments:
-            name, equals, value = assignment.partition("=")
-            if not equals:
-                raise UserError(f"--set takes NAME=VALUE, not {assignment!r}")
-            overrides[name.strip()] = parse_yaml(value, f"--set {name}")
+        overrides = parse_assignments(self.assignments)
         flags = {
             "robot.kind": self.robot,
             "robot.port": self.port,
@@ -38,6 +43,10 @@ class Request:
         }
         overrides |= {name: value for name, value in flags.items() if value is not None}
         settings = load_settings(files, overrides)
+        if self.port is not None and settings.robot.kind != "khepera":
+            raise UserError(
+                f"a port is for the robot khepera, but the robot is {settings.robot.kind}"
+            )
         if self.camera is not None:
             on_topics = settings.robot.kind == "topics"
             name = "robot.image_topic" if on_topics else "camera.source"

@@ -1,18 +1,31 @@
-"""Opens the robot that the settings name."""
+"""Opens the robot and the camera that the settings name."""
 
 from khepera_devrl.errors import UserError
+from khepera_devrl.hardware.capture import Capture
+from khepera_devrl.hardware.khepera import Khepera
 from khepera_devrl.robot import Robot
 from khepera_devrl.settings import Settings
+from khepera_devrl.sim.arena import Arena
+from khepera_devrl.sim.gazebo import Gazebo, find_gazebo
 
 
 def open_robot(settings: Settings) -> Robot:
     """A simulated robot is its own camera."""
-    if settings.robot.kind == "sim":
-        from khepera_devrl.sim.arena import Arena
+    match settings.robot.kind:
+        case "sim":
+            return Arena(settings, settings.seed)
+        case "gazebo":
+            return Gazebo(settings)
+        case "khepera":
+            return Khepera(settings)
+    raise UserError("a robot on ROS topics has its own driver: choose sim, gazebo or khepera")
 
-        return Arena(settings, settings.seed)
-    raise UserError("a robot on ROS topics has its own driver")
 
-
-def check_devices(settings: Settings) -> None:
-    pass
+def check_devices(settings: Settings, camera: bool = True) -> None:
+    """Fail with one line before a run's folder is made or a node is started."""
+    if settings.robot.kind == "gazebo":
+        find_gazebo()
+    elif settings.robot.kind == "khepera":
+        Khepera(settings).close()
+        if camera:
+            Capture(settings.camera).close()

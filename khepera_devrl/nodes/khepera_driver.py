@@ -12,7 +12,7 @@ from khepera_devrl.control.stepper import SIMULATED_TICK_S
 from khepera_devrl.errors import UserError
 from khepera_devrl.experiments.driver import Driver
 from khepera_devrl.experiments.robots import open_robot
-from khepera_devrl.nodes import messages
+from khepera_devrl.nodes import messages, transport
 from khepera_devrl.nodes.robot_topics import RobotTopics
 from khepera_devrl.nodes.shell import Shell, run_node
 from khepera_devrl.robot import Camera, Odometry, Velocity
@@ -90,6 +90,7 @@ class DriverNode:
 
 def main() -> None:
     shown = ("seed", "robot", "safety", "arena", "lockstep", "enable_stamped_cmd_vel")
+    transport.make_room_for_images()
     run_node("khepera_driver", shown, DriverNode)
 
 

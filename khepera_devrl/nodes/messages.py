@@ -2,6 +2,8 @@
 
 import array
 import math
+import posixpath
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -9,17 +11,20 @@ import numpy as np
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import Twist, TwistStamped
 from rclpy.qos import QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
-from khepera_devrl.arrays import Floats
+from khepera_devrl.arrays import Floats, Pixels
+from khepera_devrl.errors import UserError
 from khepera_devrl.nodes.shell import Shell
-from khepera_devrl.robot import Velocity
+from khepera_devrl.robot import Lens, Velocity
 from khepera_devrl.storage import decoding
+from khepera_devrl.vision.images import decode
 
 NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 SENSOR = QoSProfile(depth=5, reliability=ReliabilityPolicy.BEST_EFFORT)
 RELIABLE = QoSProfile(depth=10)
 LOSSLESS = QoSProfile(depth=1000)
+_RAW_PREFERRED_S = 1.0
 CAMERA_FRAME = "camera_optical_frame"
 
 
@@ -28,10 +33,10 @@ def stamp(seconds: float) -> Time:
     return Time(sec=whole, nanosec=nanoseconds)
 
 
-def image(pixels: np.ndarray, encoding: str, time: Time) -> Image:
+def image(pixels: np.ndarray, encoding: str, taken: Time) -> Image:
     height, width = pixels.shape[:2]
     message = Image(height=height, width=width, encoding=encoding, step=pixels.nbytes // height)
-    message.header.stamp, message.header.frame_id = time, CAMERA_FRAME
+    message.header.stamp, message.header.frame_id = taken, CAMERA_FRAME
     # Anything but an array.array is checked byte by byte, which takes far longer.
     message.data = array.array("B", pixels.tobytes())
     return message
@@ -69,3 +74,34 @@ def subscribe_to_velocity(node: Shell, callback: Callable[[Velocity, float], Non
 
     kind, topic = TwistStamped if stamped else Twist, node.settings.robot.cmd_vel_topic
     node.create_subscription(kind, topic, receive, NEWEST)
+
+
+def subscribe_to_camera(
+    node: Shell, on_image: Callable[[Pixels, Time], None], on_lens: Callable[[Lens], None]
+) -> None:
+    """Raw or compressed images with their stamps, and the lens from the camera_info beside them."""
+    raw_s = -math.inf
+
+    def receive(message: Image | CompressedImage) -> None:
+        nonlocal raw_s
+        if isinstance(message, Image):
+            raw_s = time.monotonic()
+        elif time.monotonic() - raw_s < _RAW_PREFERRED_S:
+            return  # Many cameras publish each frame both ways.
+        try:
+            rgb = decode(message)
+        except UserError as error:
+            node.say_trouble(str(error))
+        else:
+            on_image(rgb, message.header.stamp)
+
+    def receive_info(message: CameraInfo) -> None:
+        if lens := Lens.of_camera_info(message):
+            on_lens(lens)
+
+    topic = node.settings.robot.image_topic.removesuffix("/compressed")
+    node.create_subscription(Image, topic, receive, NEWEST)
+    node.create_subscription(CompressedImage, f"{topic}/compressed", receive, NEWEST)
+    node.create_subscription(
+        CameraInfo, posixpath.join(posixpath.dirname(topic), "camera_info"), receive_info, NEWEST
+    )

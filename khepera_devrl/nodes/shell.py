@@ -20,7 +20,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from khepera_devrl.errors import UserError, one_line
 from khepera_devrl.experiments.interruption import SUPERVISOR_VARIABLE, stop_requests
-from khepera_devrl.settings import load_settings
+from khepera_devrl.settings import Settings, load_settings
 from khepera_devrl.settings.loading import validate
 from khepera_devrl.settings.section import Section
 
@@ -53,8 +53,16 @@ class Options(Section):
 
 
 class Shell(Node):  # type: ignore[misc]
-    def __init__(self, name: str, sections: tuple[str, ...], stop: Event) -> None:
-        super().__init__(name)
+    def __init__(
+        self,
+        name: str,
+        sections: tuple[str, ...],
+        stop: Event,
+        settings: Settings | None = None,
+        context: rclpy.Context | None = None,
+    ) -> None:
+        """Without `settings`, they come from the node's parameters."""
+        super().__init__(name, context=context)
         self.stop = stop
         self.closing = ExitStack()
         self.failure: BaseException | None = None
@@ -67,8 +75,8 @@ class Shell(Node):  # type: ignore[misc]
         own = {key: given.pop(key) for key in Options.model_fields if key in given}
         self.options = validate(Options, own)
         files = [Path(self.options.config)] if self.options.config else []
-        self.settings = load_settings(files, given)
-        for key, value, field in (*_leaves(self.options), *_leaves(self.settings)):
+        self.settings = settings or load_settings(files, given)
+        for key, value, field in (*_leaves(self.options), *_leaves(self.settings.shareable())):
             if key.split(".")[0] in (*sections, "config"):
                 self.declare_parameter(key, value, _descriptor(value, field))
         self._said: str | None = None

@@ -15,6 +15,7 @@ from khepera_devrl.settings.robot import (
     ControlSettings,
     RobotSettings,
     SafetySettings,
+    without_password,
 )
 from khepera_devrl.settings.section import Name, Section
 from khepera_devrl.settings.task import REFERENCE_ACTIONS, Action, SensorSettings, Task
@@ -87,12 +88,16 @@ class Settings(Section):
 
     def is_reference_task(self) -> bool:
         def essence(of: Settings) -> tuple[object, ...]:
-            return (of.sensor, of.actions, of.arena, [task.reward for task in of.tasks])
+            sensor = of.sensor.model_dump(include={"stripes", "fov_deg", "proximity"})
+            return (sensor, of.actions, of.arena, [task.reward for task in of.tasks])
 
         return essence(self) == essence(Settings())
 
+    def shareable(self) -> "Settings":
+        return self.updated({"camera.source": without_password(self.camera.source)})
+
     def to_yaml(self) -> str:
-        values = self.model_dump(mode="json")
+        values = self.shareable().model_dump(mode="json")
         return yaml.safe_dump(values, sort_keys=False, default_flow_style=None)
 
 

@@ -1,5 +1,6 @@
 """The robot, its camera, and how it is driven."""
 
+import re
 from typing import Literal
 
 from pydantic import Field
@@ -9,6 +10,12 @@ from khepera_devrl.settings.section import Section
 
 RobotKind = Literal["sim", "gazebo", "khepera", "topics"]
 _TOPIC = r"^/?[A-Za-z_][A-Za-z0-9_]*(/[A-Za-z_][A-Za-z0-9_]*)*$"
+
+
+def without_password(source: str) -> str:
+    """A camera's address, fit to be shown or saved with a run."""
+    source = re.sub(r"(?<=://)[^/]*@", "***@", source)
+    return re.sub(r"(?i)\b(\w*(?:pass|pwd|token|key)\w*)=[^&]*", r"\1=***", source)
 
 
 class RobotSettings(Section):
@@ -51,7 +58,9 @@ class ControlSettings(Section):
     settle_s: float = Field(default=0.1, ge=0, le=5)
     """How long the robot must have been at rest when the reading is taken."""
     stale_s: float = Field(default=0.35, ge=0.05, le=5)
-    """With no new image or odometry for this long, the wheels stop and the action is dropped."""
+    """With no new image for this long, the wheels stop and the action is dropped."""
+    odometry_gap_s: float = Field(default=0.5, ge=0.05, le=5)
+    """With no new odometry for this long, the same happens."""
 
 
 class SafetySettings(Section):

@@ -29,6 +29,8 @@ class SensorSettings(Section):
     """Horizontal field of view. A camera_info message takes precedence."""
     rows: tuple[Share, Share] = (0.35, 0.6)
     """Top and bottom of the band that is read, as shares of the image's height."""
+    smoothing: float = Field(default=0.0, ge=0, le=1)
+    """Average over this share of the band's rows first, against a noisy camera."""
     colours: dict[Name, ColourRange] = Field(
         default={"blue": ColourRange()}, min_length=1, max_length=6
     )

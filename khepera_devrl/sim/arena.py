@@ -26,7 +26,9 @@ from khepera_devrl.sim.raycast import cast, clearance
 
 TICK_S = 0.05
 _WHEEL_JITTER_M = 2e-5
-_SONAR_MOUNTS = tuple(Mount(0.0, 0.0, direction) for direction in SONAR_DIRECTIONS_DEG)
+# An action's turn has one slip; a longer spin meets new floor.
+_SLIP_HOLDS_RAD = math.radians(60)
+SONAR_MOUNTS = tuple(Mount(0.0, 0.0, direction) for direction in SONAR_DIRECTIONS_DEG)
 
 
 class Arena(Robot, Camera):
@@ -40,17 +42,27 @@ class Arena(Robot, Camera):
         self.pose = Pose(0.0, 0.0, self._rng.uniform(-math.pi, math.pi))
         """Where the robot truly is, which odometry does not know."""
         self.speeds = Wheels()
-        self._travel = Wheels()
+        self.travel = Wheels()
         self._jitter = Wheels()
-        self._slip = 1.0
+        self.turn_scale = 1.0
+        self._slip, self._slipped_rad = 1.0, 0.0
         self._ticks = 0
         self._frame: Frame | None = None
 
     def set_wheel_speeds(self, speeds_m_s: Wheels) -> None:
         before, after = (w.velocity(self.axle_m).turn_rad_s for w in (self.speeds, speeds_m_s))
         if after and before * after <= 0:
-            self._slip = self._rng.normal(1.0, self._turn_error)
+            self._draw_slip()
         self.speeds = speeds_m_s
+
+    def _draw_slip(self) -> None:
+        self._slip, self._slipped_rad = self._rng.normal(1.0, self._turn_error), 0.0
+
+    def warm_up(self) -> None:
+        """Compile the kernels, for users that cannot wait for that later."""
+        self.state(0.0)
+        self.camera.render(self.pose)
+        clearance(self.walls, 0.0, 0.0)
 
     def advance(self) -> RobotState:
         self._ticks += 1
@@ -66,21 +78,27 @@ class Arena(Robot, Camera):
             *(self.speeds[i] * duration_s + jitter[i] - self._jitter[i] for i in range(2))
         )
         forward, turn = rolled.velocity(self.axle_m)
-        pose = self.pose.moved(forward, turn * self._slip)
+        pose = self.pose.moved(forward, turn * self._slip * self.turn_scale)
+        self._slipped_rad += abs(turn)
+        if self._slipped_rad > _SLIP_HOLDS_RAD:
+            self._draw_slip()
         gap, new_gap = (clearance(self.walls, p.x_m, p.y_m) for p in (self.pose, pose))
         if new_gap < min(BODY_RADIUS_M, gap - 10 * _WHEEL_JITTER_M):
             return
         self.pose, self._jitter = pose, jitter
-        self._travel = Wheels(self._travel.left + rolled.left, self._travel.right + rolled.right)
+        self.travel = Wheels(self.travel.left + rolled.left, self.travel.right + rolled.right)
 
     def state(self, stamp_s: float) -> RobotState:
         return RobotState(
             stamp_s,
-            self._travel,
+            self.travel,
             ir_m=tuple(within_range(self.range_m(mount), IR_RANGE_M) for mount in IR_MOUNTS),
-            sonar_m=tuple(within_range(self.range_m(m), SONAR_RANGE_M) for m in _SONAR_MOUNTS),
+            sonar_m=self.sonar_m(),
             battery_volts=7.4,
         )
+
+    def sonar_m(self) -> tuple[float, ...]:
+        return tuple(within_range(self.range_m(mount), SONAR_RANGE_M) for mount in SONAR_MOUNTS)
 
     def range_m(self, mount: Mount) -> float:
         x, y, yaw = self.pose

@@ -19,6 +19,12 @@ def column_weights(lens: Lens, width: int, stripes: int) -> Floats:
     return np.asarray(np.maximum(overlap, 0) / (edges[1] - edges[0]))
 
 
+def smoothed(band: Pixels, share: float) -> Pixels:
+    """Blurred only up and down, which leaves the panel's edges where they are."""
+    rows = round(share * len(band))
+    return np.asarray(cv2.blur(band, (1, rows))) if rows > 1 else band
+
+
 def to_hsv(rgb: Pixels) -> Pixels:
     """Hue runs from 0 to 180, as in OpenCV."""
     return np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV))
@@ -43,7 +49,7 @@ class StripeSensor:
         return slice(top, max(top + 1, round(self.settings.rows[1] * height)))
 
     def masks(self, rgb: Pixels) -> list[Pixels]:
-        hsv = to_hsv(rgb[self.band(len(rgb))])
+        hsv = to_hsv(smoothed(rgb[self.band(len(rgb))], self.settings.smoothing))
         return [colour_mask(hsv, colour) for colour in self.settings.colours.values()]
 
     def read(self, rgb: Pixels) -> Floats:

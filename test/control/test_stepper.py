@@ -92,7 +92,7 @@ def test_a_gap_in_odometry_breaks_the_transition():
     rig = Rig()
     rig.start(30)
     rig.odometry_works = False
-    for _ in range(25):
+    for _ in range(30):
         rig.tick()
     rig.odometry_works = True
     rig.settle()

@@ -1,6 +1,12 @@
+import signal
 import subprocess
 
 import pytest
+from geometry_msgs.msg import Twist
+from sensor_msgs.msg import Image
+
+from support.hardware import is_moving
+from support.processes import running
 
 pytestmark = pytest.mark.launch
 
@@ -28,6 +34,23 @@ def test_a_launch_file_learns_and_ends(cli, tmp_path, file, arguments):
     assert done.returncode == 0
     assert "ERROR" not in done.stdout, done.stdout
     assert cli.json("evaluate", tmp_path / "a run")["mean_reward"] >= 0.77
+
+
+def test_the_driver_launch_file_serves_teleoperation(ros, emulator):
+    arguments = (
+        f"port:={emulator.port}",
+        f"camera:={emulator.camera}",
+        f"namespace:={ros.namespace}",
+    )
+    with running("ros2", "launch", "khepera_devrl", "driver.launch.py", *arguments) as process:
+        twist, commands = Twist(), ros.publisher(Twist, "cmd_vel")
+        twist.linear.x = 0.5
+        ros.repeat(0.1, lambda: commands.publish(twist))
+        images = ros.collect(Image, "image_raw")
+        ros.until(lambda: images and is_moving(emulator))
+        process.send_signal(signal.SIGINT)
+        assert process.wait() == 0
+    assert not is_moving(emulator)
 
 
 def test_a_bad_argument_is_named_before_any_node_starts():

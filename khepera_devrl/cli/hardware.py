@@ -1,0 +1,131 @@
+"""doctor, calibrate and emulate."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from khepera_devrl.cli import common
+from khepera_devrl.errors import UserError
+
+
+def doctor(
+    port: common.Port = None,
+    camera: common.Camera = None,
+    config: common.Config = None,
+    assignments: common.Set = None,
+    as_json: common.Json = False,
+) -> None:
+    """Check the devices named, or with none named the robot, the camera and ROS. Nothing moves."""
+    from khepera_devrl.experiments import doctor as checks
+    from khepera_devrl.experiments.request import Request
+
+    settings = Request(config or [], assignments or [], "khepera", port, camera).settings()
+    findings = checks.Findings()
+    if port or not camera:
+        checks.check_robot(settings, findings)
+    if camera or not port:
+        checks.check_camera(settings, findings)
+    if bool(port) == bool(camera):
+        checks.check_ros(findings)
+    result = findings.facts | {"warnings": findings.warnings}
+    common.show(result | ({"problems": findings.problems} if as_json else {}), as_json)
+    if findings.problems:
+        raise UserError("; ".join(findings.problems))
+
+
+def calibrate(
+    out: Annotated[Path, Option(help="A new YAML file, for --calibration.")] = Path(
+        "calibration.yaml"
+    ),
+    robot: common.Robot = "khepera",
+    port: common.Port = None,
+    camera: common.Camera = None,
+    seed: common.Seed = None,
+    config: common.Config = None,
+    assignments: common.Set = None,
+    as_json: common.Json = False,
+) -> None:
+    """Spin slowly to find the panel's colour, the camera's delay and the true turn."""
+    import yaml
+
+    from khepera_devrl.cli.worlds import open_driven_world
+    from khepera_devrl.experiments import calibration
+    from khepera_devrl.experiments.interruption import stop_requests
+    from khepera_devrl.experiments.request import Request
+    from khepera_devrl.storage.files import claim_new, write_whole
+
+    settings = Request(config or [], assignments or [], robot, port, camera, seed=seed).settings()
+    claim_new(out)
+    with (
+        stop_requests() as stop,
+        open_driven_world(calibration.uncalibrated(settings), stop) as world,
+    ):
+        found = calibration.calibrate(world, common.say)
+    text = yaml.safe_dump(found.settings, sort_keys=False, default_flow_style=None)
+    write_whole(
+        out, f"# Written by khepera-devrl calibrate. Give it with --calibration.\n{text}".encode()
+    )
+    result = {
+        "file": str(out),
+        "colours": found.settings["sensor"]["colours"],
+        "camera_delay_s": found.settings["camera"]["delay_s"],
+        "turn_scale": found.settings["control"]["turn_scale"],
+        "reward_reachable": found.reward_reachable,
+        "advice": found.advice,
+    }
+    common.show(result, as_json)
+
+
+def emulate(
+    fault: Annotated[
+        list[str] | None, Option(metavar="NAME=VALUE", help="Such as link_delay_s=0.06.")
+    ] = None,
+    port: Annotated[
+        Path | None, Option(help="Where to put the serial port; a temporary path by default.")
+    ] = None,
+    camera_port: Annotated[
+        int, Option(min=0, max=65535, help="The stream's TCP port on loopback.")
+    ] = 0,
+    seed: common.Seed = None,
+    config: common.Config = None,
+    assignments: common.Set = None,
+    as_json: common.Json = False,
+) -> None:
+    """Serve a simulated Khepera on a serial port and an MJPEG stream, until Ctrl-C.
+
+    While it runs, type NAME=VALUE to switch a fault, or reboot.
+    """
+    import signal
+    import threading
+    from contextlib import suppress
+
+    from khepera_devrl.experiments.interruption import stop_requests
+    from khepera_devrl.experiments.request import Request, parse_assignments
+    from khepera_devrl.hardware.emulator import Emulator
+    from khepera_devrl.hardware.emulator.faults import Faults
+    from khepera_devrl.settings.loading import validate
+
+    def obey_keyboard() -> None:
+        # A background job may not read its terminal; it then simply has no keyboard.
+        with suppress(OSError), open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as typed:
+            for line in filter(None, (raw.decode(errors="replace").strip() for raw in typed)):
+                try:
+                    if line == "reboot":
+                        emulator.reboot()
+                    else:
+                        emulator.faults.switch(parse_assignments([line]))
+                except UserError as error:
+                    common.say(str(error))
+
+    settings = Request(config or [], assignments or [], seed=seed).settings()
+    faults = validate(Faults, parse_assignments(fault or []))
+    signal.signal(signal.SIGTTIN, signal.SIG_IGN)
+    with stop_requests() as stop, Emulator(settings, faults, port, camera_port) as emulator:
+        common.show({"port": str(emulator.port), "camera": emulator.camera}, as_json)
+        sys.stdout.flush()
+        common.say("emulating until Ctrl-C")
+        threading.Thread(target=obey_keyboard, daemon=True).start()
+        while not stop.wait(0.1):
+            pass

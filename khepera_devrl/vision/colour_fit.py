@@ -1,0 +1,65 @@
+"""Finds a panel's colour range in pictures taken all around, under whatever light there is."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from khepera_devrl.arrays import Floats, Pixels
+from khepera_devrl.settings.task import ColourRange
+from khepera_devrl.vision.stripes import colour_mask, to_hsv
+
+_LEAST_CONTRAST = 0.15
+_HUE_MARGIN_DEG = 12.0
+_MOST_PIXELS = 50_000
+
+
+class ColourFit(NamedTuple):
+    colour: ColourRange
+    error: float
+    """The share of the panel's pixels that are missed, plus that of other pixels that count."""
+
+
+def _hue_offset_deg(hsv: Pixels, centre_deg: float) -> Floats:
+    return np.asarray((hsv[..., 0] * 2.0 - centre_deg + 180) % 360 - 180)
+
+
+def fit_colour(bands: Pixels, expected: ColourRange) -> ColourFit | None:
+    """`bands` is (pictures, rows, columns, 3). None if nothing near the expected hue stands out."""
+    low, high = expected.hue_deg
+    centre_deg = low + (high - low) % 360 / 2
+    # Averaging each column over its rows removes the noise that single pixels have.
+    columns = to_hsv(bands.mean(axis=1).astype(np.uint8))
+    likeness = (
+        columns[..., 1]
+        / 255
+        * np.cos(np.radians(np.minimum(90, 1.5 * np.abs(_hue_offset_deg(columns, centre_deg)))))
+    )
+    usual, highest = np.quantile(likeness, [0.5, 0.993])
+    if highest - usual < _LEAST_CONTRAST:
+        return None
+
+    def pixels(chosen: np.ndarray) -> Pixels:
+        rgb = bands.transpose(0, 2, 1, 3)[chosen].reshape(-1, 1, 3)
+        return to_hsv(np.ascontiguousarray(rgb[:: math.ceil(len(rgb) / _MOST_PIXELS)]))
+
+    panel = pixels(likeness > usual + 0.7 * (highest - usual))
+    rest = pixels(likeness < usual + 0.3 * (highest - usual))
+    first, last = np.quantile(_hue_offset_deg(panel, centre_deg), [0.005, 0.995]).clip(-75, 75)
+    hue_deg = (
+        round(centre_deg + first - _HUE_MARGIN_DEG) % 360,
+        round(centre_deg + last + _HUE_MARGIN_DEG) % 360,
+    )
+    min_value = round(float(np.quantile(panel[..., 2], 0.01)) / 255 / 2, 3)
+    fits = []
+    for saturation in np.arange(2, 45) / 50:
+        colour = ColourRange(hue_deg=hue_deg, min_saturation=saturation, min_value=min_value)
+        missed, false = (
+            1 - colour_mask(panel, colour).mean() / 255,
+            colour_mask(rest, colour).mean() / 255,
+        )
+        fits.append(ColourFit(colour, float(missed + false)))
+    # The middle of the thresholds that are as good as the best leaves room for the light to change.
+    least = min(fit.error for fit in fits)
+    good = [fit for fit in fits if fit.error <= least + 0.004]
+    return good[len(good) // 2]

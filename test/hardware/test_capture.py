@@ -1,0 +1,59 @@
+import time
+
+import cv2
+import numpy as np
+import pytest
+
+from khepera_devrl.hardware.capture import Capture, FreezeWatch
+from khepera_devrl.robot import Pose
+from khepera_devrl.settings import load_settings
+from khepera_devrl.settings.robot import CameraSettings
+from khepera_devrl.settings.task import SensorSettings
+from khepera_devrl.vision.stripes import StripeSensor
+from support.processes import wait_for
+
+
+def test_a_slow_reader_gets_the_newest_frame_stamped_less_the_delay(emulator):
+    emulator.arena.pose = Pose(yaw_rad=3)
+    with Capture(CameraSettings(source=emulator.camera, delay_s=2)) as camera:
+        time.sleep(0.5)
+        emulator.arena.pose = Pose()
+        time.sleep(0.3)
+        frame = camera.newest_frame()
+        assert time.time() - frame.stamp_s == pytest.approx(2.1, abs=0.1)
+    assert StripeSensor(SensorSettings()).read(frame.rgb)[0, 1] > 0.9
+
+
+@pytest.mark.parametrize("fault", ["camera_down", "camera_frozen"])
+def test_a_lost_or_frozen_stream_gives_no_frames_until_it_is_back(emulator, fault):
+    with Capture(CameraSettings(source=emulator.camera)) as camera:
+        emulator.faults.switch({fault: True})
+        wait_for(lambda: camera.wait_for_frame(0.5) is None, 3)
+        emulator.faults.switch({fault: False})
+        assert camera.wait_for_frame(5)
+
+
+def test_a_source_without_noise_may_repeat_itself():
+    watch = FreezeWatch()
+    assert not any(watch.is_frozen(np.array([value])) for value in [0, 0, *range(20), 19, 19])
+
+
+def test_a_video_file_plays_at_its_own_pace_and_starts_again(tmp_path):
+    writer = cv2.VideoWriter(
+        str(tmp_path / "film.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 20, (64, 48)
+    )
+    for shade in (0, 100, 200):
+        writer.write(np.full((48, 64, 3), shade, np.uint8))
+    writer.release()
+    with Capture(CameraSettings(source=str(tmp_path / "film.avi"))) as camera:
+        frames = [camera.wait_for_frame(2) for _ in range(10)]
+    assert {round(frame.rgb.mean() / 100) for frame in frames} == {0, 1, 2}
+    assert frames[-1].stamp_s - frames[0].stamp_s > 0.35
+
+
+def test_a_cameras_password_is_not_saved():
+    text = load_settings(
+        [], {"camera.source": "rtsp://me:s3cret@cam/live?pwd=s3cret&size=2"}
+    ).to_yaml()
+    assert "s3cret" not in text
+    assert "@cam/live?pwd=***&size=2" in text

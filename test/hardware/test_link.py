@@ -1,0 +1,180 @@
+import errno
+import math
+import os
+import select
+import signal
+import socket
+import threading
+from itertools import pairwise
+
+import pytest
+import serial
+
+from khepera_devrl.errors import UserError
+from khepera_devrl.experiments.driver import Driver
+from khepera_devrl.hardware.khepera import Khepera
+from khepera_devrl.hardware.line import open_port
+from khepera_devrl.robot import Pose
+from khepera_devrl.settings.task import Action
+from support.hardware import drive_for, drive_until, is_moving, settings_for, world_of
+from support.processes import wait_for
+from support.soak import soak
+
+
+@pytest.fixture
+def driver(emulator):
+    settings = settings_for(emulator)
+    with Khepera(settings) as robot:
+        yield Driver(robot, settings.safety)
+
+
+def start_moving(driver, emulator, velocity=(0.05, 0)):
+    return drive_until(driver, velocity, lambda: is_moving(emulator))[1]
+
+
+@pytest.mark.parametrize(
+    "faults",
+    [{"firmware": 1, "line_ending": "lf"}, {"echo": True, "line_ending": "lfcr", "split": 0.5}],
+)
+def test_speeds_and_odometry_are_in_si_units_across_a_counter_wrap(emulator, faults):
+    emulator.faults.switch(faults)
+    emulator.firmware.answer(f"I,l{2**31 - 300},l-100")
+    settings = settings_for(emulator)
+    with Khepera(settings) as robot:
+        driver = Driver(robot, settings.safety)
+        drive_for(driver, (0, 0), 0.1)
+        drive_for(driver, (0.05, 0), 0.6)
+        assert emulator.arena.speeds == pytest.approx((0.05, 0.05), rel=0.001)
+        pose = drive_for(driver, (0, 0), 0.2)[-1].pose
+    assert pose.x_m == pytest.approx(math.hypot(*emulator.arena.pose[:2]), abs=0.001)
+    assert pose.x_m > 0.02
+
+
+def test_faulty_replies_are_never_paired_with_another_command(emulator):
+    counts = soak(emulator, 2500, fault_share=0.03)
+    assert counts["wrong"] == 0
+    assert 40 < counts["failed"] < 400
+
+
+def test_a_turn_of_10_degrees_over_a_slow_link(emulator):
+    emulator.faults.link_delay_s = 0.06
+    with world_of(emulator) as world:
+        for turn_deg in (10, -10, 10, 10):
+            before = emulator.arena.travel.velocity(emulator.arena.axle_m).turn_rad_s
+            assert world.perform(Action(turn_deg=turn_deg)) is not None
+            after = emulator.arena.travel.velocity(emulator.arena.axle_m).turn_rad_s
+            assert math.degrees(after - before) == pytest.approx(turn_deg, abs=2)
+
+
+def test_speed_limits_keep_the_curvature(driver, emulator):
+    start_moving(driver, emulator, (1.0, 10.0))
+    emulator.firmware.pose()
+    assert emulator.arena.speeds.velocity(driver.robot.axle_m) == pytest.approx(
+        (0.08, 0.8), rel=0.001
+    )
+
+
+@pytest.mark.parametrize(
+    ("hazard", "why"), [("obstacle", "obstacle is ahead"), ("edge", "table's edge is ahead")]
+)
+def test_a_hazard_ahead_stops_the_robot_which_can_still_turn_and_back_away(
+    driver, emulator, hazard, why
+):
+    emulator.arena.pose = Pose(0.35, 0, 0) if hazard == "obstacle" else Pose()
+    start_moving(driver, emulator)
+    emulator.faults.table_edge = hazard == "edge"
+    drive_until(driver, (0.05, 0), lambda: not is_moving(emulator))
+    assert why in driver.trouble
+    assert emulator.arena.pose.x_m < 0.4
+    drive_until(
+        driver, (0, 1), lambda: emulator.firmware.speeds[0] < 0 < emulator.firmware.speeds[1]
+    )
+    drive_until(driver, (-0.05, 0), lambda: max(emulator.firmware.speeds) < 0)
+
+
+def test_a_low_battery_stops_the_robot(driver, emulator):
+    start_moving(driver, emulator)
+    emulator.faults.battery_volts = 6.2
+    drive_until(driver, (0.05, 0), lambda: not is_moving(emulator))
+    assert "battery is low (6.20 V)" in driver.trouble
+
+
+def test_a_blocked_wheel_stops_the_robot_until_it_is_freed(driver, emulator):
+    start_moving(driver, emulator)
+    emulator.faults.blocked_wheel = True
+    drive_until(driver, (0.05, 0), lambda: not is_moving(emulator))
+    drive_for(driver, (0.05, 0), 1.2)
+    assert "blocked" in driver.trouble
+    assert not is_moving(emulator)
+    emulator.faults.blocked_wheel = False
+    drive_for(driver, (0, 0), 0.1)
+    drive_until(driver, (0.05, 0), lambda: emulator.arena.speeds.left > 0)
+
+
+def test_the_link_stops_the_wheels_when_its_client_falls_silent(driver, emulator):
+    start_moving(driver, emulator)
+    assert wait_for(lambda: not is_moving(emulator)) < 0.5
+
+
+def test_a_killed_link_process_is_replaced_by_one_that_stops_the_robot(driver, emulator):
+    drive_for(driver, (0.05, 0), 0.6)
+    os.kill(driver.robot._link.pid, signal.SIGKILL)
+    drive_until(driver, (0, 0), lambda: not is_moving(emulator))
+    assert drive_for(driver, (0, 0), 0.5)[-1].pose.x_m > 0.02
+
+
+@pytest.mark.parametrize("mishap", ["unplugged", "silence", "reboot"])
+def test_after_a_mishap_it_stops_first_drops_the_transition_and_goes_on(emulator, mishap):
+    def cause_mishap():
+        wait_for(lambda: is_moving(emulator) and abs(emulator.arena.travel.left) > 0.04)
+        if mishap == "reboot":
+            emulator.reboot()
+        elif mishap == "silence":
+            emulator.faults.link_down = True
+            wait_for(lambda: world.driver.robot.trouble)
+        else:
+            emulator.terminal.close()
+            wait_for(lambda: world.driver.robot.trouble)
+            emulator.terminal.plug_in()
+        emulator.terminal.heard.clear()
+        emulator.faults.link_down = False
+
+    with world_of(emulator) as world:
+        yaws, update = [], world.driver.odometer.update
+        world.driver.odometer.update = lambda s: yaws.append(o := update(s)) or o
+        thread = threading.Thread(target=cause_mishap)
+        thread.start()
+        assert world.perform(Action(turn_deg=170)) is None
+        thread.join()
+        assert next(line for _, line in emulator.terminal.heard if line[0] == "D") == "D,l0,l0"
+        assert world.perform(Action(turn_deg=10)) is not None
+    assert max(abs(a.pose.yaw_rad - b.pose.yaw_rad) for a, b in pairwise(yaws)) < 0.3
+
+
+def test_a_pyserial_url_reaches_a_robot_over_tcp(emulator):
+    def relay():
+        with server.accept()[0] as client, emulator.port.open("r+b", buffering=0) as line:
+            while True:
+                if client not in select.select([client, line], [], [])[0]:
+                    client.sendall(line.read(999))
+                elif not line.write(client.recv(999)):
+                    return
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        threading.Thread(target=relay, daemon=True).start()
+        settings = settings_for(
+            emulator, **{"robot.port": f"socket://127.0.0.1:{server.getsockname()[1]}"}
+        )
+        with Khepera(settings) as robot:
+            start_moving(Driver(robot, settings.safety), emulator)
+        assert not is_moving(emulator)
+
+
+def test_no_permission_names_the_group(monkeypatch):
+    # Root may open anything, so the refusal is the one that pyserial raises for others.
+    def refuse(*_, **__):
+        raise serial.SerialException(errno.EACCES, "Permission denied")
+
+    monkeypatch.setattr(serial, "serial_for_url", refuse)
+    with pytest.raises(UserError, match="dialout"):
+        open_port("/dev/ttyUSB0")

@@ -1,0 +1,82 @@
+"""Each test reads the emulator's wheels."""
+
+import math
+import signal
+import subprocess
+import sys
+
+import pytest
+from geometry_msgs.msg import Twist
+
+from khepera_devrl.experiments.supervisor import node_command
+from support.hardware import is_moving
+from support.processes import running
+
+# A turn that takes long enough to be caught in the middle.
+LONG_TURNS = {f"actions.{name}.turn_deg": 170.0 for name in ("stop", "left", "right")} | {
+    "control.turn_rad_s": 0.5
+}
+
+
+def keep_driving(ros, emulator):
+    twist, publisher = Twist(), ros.publisher(Twist, "cmd_vel")
+    twist.angular.z = 1.0
+    timer = ros.repeat(0.05, lambda: publisher.publish(twist))
+    ros.until(lambda: is_moving(emulator))
+    return twist, timer
+
+
+def start_driver(ros, emulator):
+    return ros.start("khepera_driver", {"robot.kind": "khepera", "robot.port": str(emulator.port)})
+
+
+def assert_stops_in_time(ros, emulator):
+    assert ros.until(lambda: not is_moving(emulator)) < 0.5
+
+
+def test_a_silent_or_nan_cmd_vel_stops_the_wheels(ros, emulator):
+    start_driver(ros, emulator)
+    twist, timer = keep_driving(ros, emulator)
+    twist.linear.x = math.nan
+    assert_stops_in_time(ros, emulator)
+    twist.linear.x = 0.0
+    ros.until(lambda: is_moving(emulator))
+    timer.cancel()
+    assert_stops_in_time(ros, emulator)
+
+
+@pytest.mark.parametrize("ending", ["SIGINT", "SIGTERM", "SIGKILL", "SIGSTOP"])
+def test_the_wheels_stop_however_the_driver_ends(ros, emulator, ending):
+    driver = start_driver(ros, emulator)
+    keep_driving(ros, emulator)
+    driver.send_signal(getattr(signal, ending))
+    assert_stops_in_time(ros, emulator)
+    driver.send_signal(signal.SIGCONT)
+
+
+def test_an_exception_in_the_driver_stops_the_wheels(ros, emulator):
+    failing = (
+        "import signal; from khepera_devrl.nodes import khepera_driver as node;"
+        "signal.signal(signal.SIGUSR1, lambda *_: 1 / 0); node.main()"
+    )
+    parameters = {"robot.kind": "khepera", "robot.port": str(emulator.port)}
+    arguments = node_command("khepera_driver", parameters, ros.namespace)[3:]
+    with running(sys.executable, "-c", failing, *arguments, stderr=subprocess.PIPE) as driver:
+        keep_driving(ros, emulator)
+        driver.send_signal(signal.SIGUSR1)
+        assert_stops_in_time(ros, emulator)
+        assert "ZeroDivisionError" in driver.stderr.read()
+
+
+def test_the_wheels_stop_when_the_camera_freezes_and_when_the_learner_dies(ros, emulator, tmp_path):
+    start_driver(ros, emulator)
+    ros.start("camera", {"camera.source": emulator.camera})
+    ros.start("stripe_sensor")
+    learner = ros.start("dsom_learner", LONG_TURNS | {"out": str(tmp_path / "run")})
+    ros.until(lambda: is_moving(emulator))
+    emulator.faults.camera_frozen = True
+    assert_stops_in_time(ros, emulator)
+    emulator.faults.camera_frozen = False
+    ros.until(lambda: is_moving(emulator))
+    learner.kill()
+    assert_stops_in_time(ros, emulator)
