@@ -14,7 +14,7 @@ from khepera_devrl.robot import Velocity
 from khepera_devrl.settings import Settings
 from khepera_devrl.settings.reward import Reward
 from khepera_devrl.settings.task import SensorSettings
-from khepera_devrl.vision.colour_fit import fit_colour
+from khepera_devrl.vision.colour_fit import fit_colour, lost_at_edges
 from khepera_devrl.vision.stripes import StripeSensor, smoothed
 
 _SPIN_RAD_S = 0.6
@@ -89,7 +89,7 @@ def calibrate(world: DrivenWorld, say: Callable[[str], None]) -> Calibration:
     apart_rad = facing_rad - np.interp(0, -bearing[around], yaws[around])
     turn_scale = max(1, round(apart_rad / math.tau)) * math.tau / apart_rad
     found = {
-        "sensor": sensor.model_dump(mode="json", include={"colours", "smoothing"}),
+        "sensor": sensor.model_dump(mode="json", include={"colours", "smoothing", "edge_growth"}),
         "camera": {"delay_s": round(delay_s, 3)},
         "control": {"turn_scale": round(float(turn_scale), 3)},
     }
@@ -141,9 +141,9 @@ def _fit_sensor(bands: Pixels, sensor: SensorSettings) -> SensorSettings:
                     "height and in good light"
                 )
             colours[name], error = fit.colour, error + fit.error
-        options.append(
-            (error, sensor.model_copy(update={"colours": colours, "smoothing": smoothing}))
-        )
+        lost = np.mean([lost_at_edges(seen, colour) for colour in colours.values()])
+        found = {"colours": colours, "smoothing": smoothing, "edge_growth": round(float(lost), 4)}
+        options.append((error, sensor.model_copy(update=found)))
     return min(options, key=lambda option: option[0])[1]
 
 

@@ -31,6 +31,8 @@ class SensorSettings(Section):
     """Top and bottom of the band that is read, as shares of the image's height."""
     smoothing: float = Field(default=0.0, ge=0, le=1)
     """Average over this share of the band's rows first, against a noisy camera."""
+    edge_growth: float = Field(default=0.0, ge=0, le=0.02)
+    """Widen coloured areas by this share of the image at each side, against blurred colour."""
     colours: dict[Name, ColourRange] = Field(
         default={"blue": ColourRange()}, min_length=1, max_length=6
     )

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from khepera_devrl.arrays import Floats, Pixels
 from khepera_devrl.settings.task import ColourRange
@@ -12,6 +13,7 @@ from khepera_devrl.vision.stripes import colour_mask, to_hsv
 _LEAST_CONTRAST = 0.15
 _HUE_MARGIN_DEG = 12.0
 _MOST_PIXELS = 50_000
+_EDGE_COLUMNS = 5
 
 
 class ColourFit(NamedTuple):
@@ -63,3 +65,25 @@ def fit_colour(bands: Pixels, expected: ColourRange) -> ColourFit | None:
     least = min(fit.error for fit in fits)
     good = [fit for fit in fits if fit.error <= least + 0.004]
     return good[len(good) // 2]
+
+
+def lost_at_edges(bands: Pixels, colour: ColourRange) -> float:
+    """How far inside the panel's true edge the mask ends, as a share of the image's width.
+
+    Cameras blur colour more than brightness, which shaves a dark panel's edges off its mask.
+    """
+    count, rows, width, _ = bands.shape
+    mask = colour_mask(to_hsv(bands.reshape(-1, width, 3)), colour).reshape(count, rows, width)
+    filled = sliding_window_view(mask.mean(axis=1) / 255, 2 * _EDGE_COLUMNS, axis=1)
+    colours = sliding_window_view(bands.mean(axis=1), 2 * _EDGE_COLUMNS, axis=1)
+    inside = filled > 0.5
+    left, right = inside[..., :_EDGE_COLUMNS], inside[..., _EDGE_COLUMNS:]
+    losses = []
+    for edges, order in ((left.all(-1) & ~right.any(-1), 1), (right.all(-1) & ~left.any(-1), -1)):
+        window = colours[edges][..., ::order]
+        contrast = window[..., :1] - window[..., -1:]
+        cover = ((window - window[..., -1:]) * contrast).sum(axis=1) / (
+            np.square(contrast).sum(axis=1) + 1e-9
+        )
+        losses += (cover - filled[edges]).sum(axis=1).tolist()
+    return float(np.clip(np.median(losses or [0]), 0, _EDGE_COLUMNS / 2) / width)

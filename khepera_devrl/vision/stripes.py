@@ -25,6 +25,15 @@ def smoothed(band: Pixels, share: float) -> Pixels:
     return np.asarray(cv2.blur(band, (1, rows))) if rows > 1 else band
 
 
+def _widened(sums: np.ndarray, columns: float) -> np.ndarray:
+    if not columns:
+        return sums
+    whole, part = divmod(columns, 1)
+    kernels = (np.ones((1, 2 * (int(whole) + extra) + 1), np.uint8) for extra in (0, 1))
+    narrow, wide = (cv2.dilate(sums.astype(np.float64), kernel) for kernel in kernels)
+    return np.asarray((1 - part) * narrow + part * wide)
+
+
 def to_hsv(rgb: Pixels) -> Pixels:
     """Hue runs from 0 to 180, as in OpenCV."""
     return np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV))
@@ -56,6 +65,7 @@ class StripeSensor:
         """(colours, stripes) levels from 0 to 1, leftmost stripe first."""
         masks = self.masks(rgb)
         sums = np.vstack([cv2.reduce(mask, 0, cv2.REDUCE_SUM, dtype=cv2.CV_32S) for mask in masks])
+        sums = _widened(sums, self.settings.edge_growth * rgb.shape[1])
         weights = column_weights(self.lens, rgb.shape[1], self.settings.stripes)
         levels = np.minimum(sums @ weights.T / (255 * len(masks[0])), 1.0)
         # Readings travel as float32, so every route rounds alike and gives the same transitions.

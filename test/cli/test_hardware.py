@@ -2,12 +2,15 @@ import json
 import subprocess
 import time
 
+import numpy as np
 import pytest
 
 from khepera_devrl.experiments.datasets import read_recording
+from khepera_devrl.hardware.capture import Capture
 from khepera_devrl.hardware.khepera import Khepera
 from khepera_devrl.robot import Pose
 from khepera_devrl.settings import Settings, load_settings
+from khepera_devrl.vision.stripes import StripeSensor
 from support.hardware import device_flags, settings_for
 from support.processes import COMMAND, running, wait_for
 
@@ -71,7 +74,13 @@ def test_calibrate_copes_with_a_poor_camera_and_learning_then_sees_rewards(
     assert found["reward_reachable"]
     assert found["camera_delay_s"] == pytest.approx(0.3, abs=0.06)
     assert found["turn_scale"] == pytest.approx(0.88, abs=0.07)
-    emulator.arena.pose = Pose(yaw_rad=1)
+    emulator.arena.pose = Pose()
+    settings = load_settings([file], {"camera.source": emulator.camera})
+    with Capture(settings.camera) as camera:
+        levels = [
+            StripeSensor(settings.sensor).read(camera.wait_for_frame(2).rgb) for _ in range(30)
+        ]
+    assert np.mean(levels, axis=(0, 1)) == pytest.approx([0.2, 1, 0.2], abs=0.025)
     flags = ("--calibration", file, "--from", learned_run, "--steps", 12, "--no-report")
     result = cli.json("learn", *device_flags(emulator), *flags, "--out", tmp_path / "run")
     assert result["simulated_score"] > 0.5
