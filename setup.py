@@ -23,6 +23,7 @@ setup(
         (f"share/{PACKAGE}", ["package.xml"]),
         (f"share/{PACKAGE}/launch", glob("launch/*.py")),
         (f"share/{PACKAGE}/config", glob("config/*.*")),
+        (f"share/{PACKAGE}/config/talk", glob("config/talk/*.yaml")),
     ],
     install_requires=[
         "gymnasium>=1.1",
@@ -43,7 +44,7 @@ setup(
     ],
     extras_require={
         "ros": list(ROS_WHEELS),
-        "benchmarks": ["minisom"],
+        "benchmarks": ["minisom", "stable-baselines3"],
         "test": [
             "hypothesis",
             "import-linter",

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from khepera_devrl.cli import data, hardware, learning, ros
+from khepera_devrl.cli import data, hardware, learning, ros, studies
 from khepera_devrl.cli.common import INTERRUPTED
 from khepera_devrl.errors import UserError, one_line
 from khepera_devrl.experiments.interruption import Stopped
@@ -19,6 +19,7 @@ def _group(purpose: str) -> typer.Typer:
 app = _group("Developmental reinforcement learning for the Khepera III and other ROS 2 robots.")
 for command in (ros.demo, ros.up, learning.learn, learning.evaluate, learning.report, data.record):
     app.command()(command)
+app.command()(studies.sweep)
 app.command()(hardware.doctor)
 app.command()(hardware.calibrate)
 app.command()(hardware.emulate)

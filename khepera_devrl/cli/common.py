@@ -11,6 +11,8 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
+from khepera_devrl.errors import UserError
+
 INTERRUPTED = 130
 _PLAIN_PROGRESS_S = 3.0
 
@@ -40,6 +42,14 @@ Resume = Annotated[bool, Option("--resume", help="Go on with what --out holds.")
 Source = Annotated[
     Path | None, Option("--from", "--policy", help="Start from what this run learned.")
 ]
+
+
+def out_folder(out: Path | None, resume: bool) -> Path:
+    from khepera_devrl.storage.run_folder import default_path
+
+    if resume and not out:
+        raise UserError("--resume needs --out to name what to go on with")
+    return out or default_path()
 
 
 def show(result: dict[str, Any], as_json: bool, interrupted: bool = False) -> None:

@@ -39,17 +39,15 @@ def learn(
     """Learn on a robot or from recordings, with no need for ROS."""
     from khepera_devrl.experiments import datasets, training
     from khepera_devrl.experiments.request import Request
-    from khepera_devrl.storage.run_folder import RunFolder, default_path
+    from khepera_devrl.storage.run_folder import RunFolder
 
     if more_datasets and not dataset:
         raise UserError(f"put --dataset before {more_datasets[0]}")
     if dataset and (robot or resume):
         raise UserError("--dataset goes with neither --robot nor --resume")
-    if resume and not out:
-        raise UserError("--resume needs --out to name the run")
     if not (dataset or robot or resume or config):
         raise UserError("say what to learn from: --robot sim, or --dataset FILE")
-    out = out or default_path()
+    out = common.out_folder(out, resume)
     request = Request(config or [], assignments or [], robot, port, camera, preset, seed, steps)
     settings = request.settings(out if resume else None)
     if not resume:
@@ -60,7 +58,6 @@ def learn(
         recording = datasets.read_recordings(paths, settings)
         if steps and settings.learner.preset != "talk":
             recording = recording.first(steps)
-        common.say(f"learning from {len(recording.transitions):,} transitions")
         datasets.learn_recording(recording, settings, out, [p.name for p in paths], source, relabel)
     else:
         finished = _learn_on_robot(settings, out, source, resume)

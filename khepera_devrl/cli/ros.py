@@ -7,7 +7,6 @@ import typer
 from typer import Option
 
 from khepera_devrl.cli import common
-from khepera_devrl.errors import UserError
 
 if TYPE_CHECKING:
     from khepera_devrl.experiments.request import Request
@@ -67,11 +66,9 @@ def _run(request: "Request", out: Path | None, resume: bool, as_json: bool, **wi
     from khepera_devrl.experiments.interruption import stop_requests
     from khepera_devrl.experiments.supervisor import require_ros, run_graph
     from khepera_devrl.experiments.training import summary
-    from khepera_devrl.storage.run_folder import RunFolder, default_path
+    from khepera_devrl.storage.run_folder import RunFolder
 
-    if resume and not out:
-        raise UserError("--resume needs --out to name the run")
-    out = out or default_path()
+    out = common.out_folder(out, resume)
     settings = request.settings(out if resume else None)
     require_ros()
     with stop_requests() as stop:

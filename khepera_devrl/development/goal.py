@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from khepera_devrl.arrays import Floats
+from khepera_devrl.arrays import Floats, Ints
 from khepera_devrl.errors import UserError
 from khepera_devrl.settings import Settings
 from khepera_devrl.settings.reward import Reward
@@ -29,6 +30,8 @@ class Goal:
     stages: tuple[Stage, ...]
     reward: Reward | None
     """None where the rewards come with the transitions."""
+    analogies: tuple[Ints, ...] = ()
+    """Orders of the inputs that put a colour of an earlier task in the place of this one's."""
 
 
 def cloning(stripes: int, distinct: int) -> Floats:
@@ -67,7 +70,24 @@ def _goal(task: Task, settings: Settings) -> Goal:
     first, *later = _action_stages(settings, layout, task.actions or layout.actions)
     stages = [Stage(view(count), count, first) for count in counts]
     stages += [stages[-1]._replace(actions=actions) for actions in later]
-    return Goal(task.name, task.steps, tuple(stages), reward)
+    return Goal(task.name, task.steps, tuple(stages), reward, _analogies(task, settings))
+
+
+def _analogies(task: Task, settings: Settings) -> tuple[Ints, ...]:
+    sensor = settings.sensor
+    earlier = {
+        sense for other in settings.tasks[: settings.tasks.index(task)] for sense in other.senses
+    }
+    known = [colour for colour in sensor.colours if colour in earlier and colour not in task.senses]
+    orders = []
+    for new, old in product(
+        (c for c in sensor.colours if c in task.senses and c not in earlier), known
+    ):
+        swap = dict(zip(sensor.senses[new], sensor.senses[old], strict=True))
+        orders.append(
+            np.array([sensor.inputs.index(swap.get(name, name)) for name in sensor.inputs])
+        )
+    return tuple(orders)
 
 
 def goals_of(settings: Settings) -> list[Goal]:

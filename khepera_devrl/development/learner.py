@@ -22,7 +22,7 @@ from khepera_devrl.settings import Settings
 from khepera_devrl.transitions import Layout, Transition, Transitions
 
 _REFIT_STEPS = (10, 200)
-_INHERITED_STEPS = 60.0
+_HINT_STEPS = 60.0
 _REWARD_HORIZON = 50
 
 
@@ -32,6 +32,11 @@ class Explorer(NamedTuple):
     policy: StripePolicy
     actions: tuple[int, ...]
     exploration: float
+
+
+def _as_hint(data: Transitions) -> Transitions:
+    """Borrowed experience counts for few steps, so that own experience soon outweighs it."""
+    return replace(data, weights=data.weights * _HINT_STEPS / max(_HINT_STEPS, data.weights.sum()))
 
 
 class Learner:
@@ -64,10 +69,6 @@ class Learner:
     @property
     def policy(self) -> StripePolicy:
         return self.policies[self.goal.name]
-
-    def goal_at(self, step: int) -> Goal:
-        """The goal that the transition numbered `step`, from 0, belongs to."""
-        return self.goals[min(int(np.searchsorted(self._ends, step, "right")), len(self.goals) - 1)]
 
     def act(self, levels: Floats) -> int:
         """An exploring action, as an index into the layout's actions."""
@@ -106,9 +107,8 @@ class Learner:
         self.steps = len(data)
 
     def inherit(self, memory: Transitions, policy: StripePolicy) -> None:
-        """Start from another run. Its memory counts for few steps, so own experience soon wins."""
-        share = min(1.0, _INHERITED_STEPS / max(1.0, memory.weights.sum()))
-        self.inherited = replace(memory, weights=memory.weights * share)
+        """Start grown, from what another run learned."""
+        self.inherited = _as_hint(memory)
         self.begin(0, stage_index=-1)
         alike = policy.layout == self.policy.layout and not policy.features.width
         if self.online and alike:
@@ -167,7 +167,18 @@ class Learner:
         self._note_competence(float(best.mean()) if data.rewards.any() else 0.0)
 
     def experience(self) -> Transitions:
-        return self.in_stage(Transitions.join(self.inherited, self.memory.contents()))
+        """Own memories, with hints from another run and from the colours of earlier tasks."""
+        own = self.memory.contents()
+        hints = [self.inherited]
+        for order in self.goal.analogies:
+            if self.settings.learner.recurrence:
+                order = np.append(order, order + len(order))
+            hints.append(
+                _as_hint(
+                    replace(own, levels=own.levels[:, order], next_levels=own.next_levels[:, order])
+                )
+            )
+        return self.in_stage(Transitions.join(*hints, own))
 
     def in_stage(self, data: Transitions) -> Transitions:
         """The transitions of this stage's actions, numbered as its policy's, and relabelled."""

@@ -96,7 +96,7 @@ class LearningAgent(Agent):
         self.training.observe(transition)
 
     def _reward_at(self, step: int) -> Reward:
-        reward = self._learner.goal_at(step).reward
+        reward = self._learner.goals[self.training.settings.task_at(step)].reward
         assert reward is not None, "a robot's goals declare their reward"
         return reward
 

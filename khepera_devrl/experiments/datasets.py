@@ -25,9 +25,13 @@ _FEW_TRIES = 10
 
 
 def read_recording(path: Path, settings: Settings) -> Recording:
-    """From a store, a CSV file or a run's folder."""
+    """From a store, a CSV file, a bag or a run's folder."""
     if not path.exists():
         raise UserError(f"{path} does not exist")
+    if recordings.is_bag(path):
+        from khepera_devrl.experiments.bags import read_bag
+
+        return read_bag(path, settings)
     if recordings.is_csv(path):
         return read_csv(path, settings.layout.actions)
     with Store(RunFolder.open(path).store_file if path.is_dir() else path) as store:

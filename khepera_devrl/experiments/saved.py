@@ -22,7 +22,7 @@ _COUNTERS = ("steps", "refit_step", "goal_index", "stage_index", "recent_reward"
 
 def save(run: RunFolder, learner: Learner, results: dict[str, Any]) -> None:
     """`results` is what the run's report shows."""
-    arrays: Arrays = {}
+    arrays: Arrays = {"explorer.weights": learner.explorer.policy.weights}
     policies = {}
     for name, policy in learner.policies.items():
         features = policy.features
@@ -101,8 +101,8 @@ class Checkpoint:
         learner.policies = {task: self.policy(task) for task in self.tasks}
         learner.inherited = self.transitions("inherited")
         learner.memory.add_all(self.transitions())
-        learner.adopt(learner.policy)
-        learner.refit()
+        curious = self._arrays.get("explorer.weights") if learner.policy.features.width else None
+        learner.adopt(learner.policy, curious)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -1,6 +1,8 @@
 """One schema for YAML files, command-line flags and ROS parameters."""
 
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, Self
 
@@ -82,6 +84,10 @@ class Settings(Section):
         steps = zip(self.tasks, [*earlier, total - sum(earlier)], strict=True)
         return self.updated({"tasks": [task.model_dump() | {"steps": n} for task, n in steps]})
 
+    def task_at(self, step: int) -> int:
+        """The number of the task that the transition numbered `step`, from 0, belongs to."""
+        return bisect_right(list(accumulate(task.steps for task in self.tasks[:-1])), step)
+
     def task(self, name: str | None) -> Task:
         """The task of that name, or else the last."""
         return next((task for task in self.tasks if task.name == name), self.tasks[-1])
@@ -106,7 +112,10 @@ def load_settings(
 ) -> Settings:
     """Later files win over earlier ones, dotted overrides over files, and all over a preset."""
     entries = [entry for path in files for entry in loading.read_file(path)]
-    entries += (overrides or {}).items()
+    return settings_from([*entries, *(overrides or {}).items()])
+
+
+def settings_from(entries: Sequence[tuple[str, Any]]) -> Settings:
     # Parameter files often carry this one, which is ROS's own.
     entries = [entry for entry in entries if entry[0] != "use_sim_time"]
     defaults = Settings().model_dump()

@@ -30,7 +30,7 @@ class ArenaSettings(Section):
     wall_tint: float = Field(default=0.0, ge=0, le=0.6)
     """Mean share of the walls that has the first panel's colour. It varies around the room."""
     dart_chance: float = Field(default=0.0, ge=0, le=1)
-    """Chance per action that the first panel darts off to either side (fast loop only)."""
+    """Chance per action that the first panel, when faced, darts to either side (fast loop only)."""
     dart_deg: tuple[float, ...] = Field(default=(20.0, 70.0), min_length=1)
     """How far a darting panel moves during each action."""
     episode_steps: int | None = Field(default=None, ge=1)

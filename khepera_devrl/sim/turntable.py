@@ -14,6 +14,7 @@ from khepera_devrl.sim.raycast import cast, clearance
 _FRONT_MOUNTS = np.array([IR_MOUNTS[i] for i in FRONT_IR], dtype=np.float64)
 _IR_REACH_M = IR_RANGE_M[1]
 _CREEP_M = 0.005
+_FACED_RAD = math.radians(10)
 
 
 class Turntable:
@@ -40,9 +41,9 @@ class Turntable:
 
     def act(self, actions: Ints) -> None:
         slip = self.rng.normal(1.0, self.settings.arena.turn_error, len(actions))
-        self.poses[:, 2] += self._turns[actions] * slip
         if self.settings.arena.dart_chance:
             self._dart()
+        self.poses[:, 2] += self._turns[actions] * slip
         if self._moves.any():
             margin = BODY_RADIUS_M + self.settings.safety.obstacle_m
             _drive(self.poses, self._moves[actions], self._walls, margin)
@@ -74,7 +75,9 @@ class Turntable:
         """Seen from the centre, a panel that moves one way is a robot that turns the other."""
         resting = len(self._darts) - 1
         chance, side = self.rng.random((2, len(self.poses)))
-        starts = (self._dart_phase == resting) & (chance < self.settings.arena.dart_chance)
+        panel = next(iter(self.settings.arena.panels.values()))
+        faced = np.cos(self.poses[:, 2] - math.radians(panel.bearing_deg)) > math.cos(_FACED_RAD)
+        starts = faced & (self._dart_phase == resting) & (chance < self.settings.arena.dart_chance)
         self._dart_phase[starts] = 0
         self._dart_side[starts] = np.sign(side[starts] - 0.5)
         self.poses[:, 2] -= self._dart_side * self._darts[self._dart_phase]
