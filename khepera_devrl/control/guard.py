@@ -6,6 +6,13 @@ from khepera_devrl.control.stall import ROLLED_M, StallWatch
 from khepera_devrl.robot import RobotState, Velocity, Wheels
 from khepera_devrl.settings.robot import SafetySettings
 
+_SILENT = "cmd_vel is silent"
+_EDGE = "a table's edge is ahead: turn or back away"
+_AHEAD = "an obstacle is ahead: turn or back away"
+_BEHIND = "an obstacle is behind: turn or drive forward"
+ROUTINE = (_SILENT, _EDGE, _AHEAD, _BEHIND)
+"""Objections that are no fault of the robot."""
+
 _AHEAD_IR = (2, 3, 4, 5)
 _BEHIND_IR = (0, 7, 8)
 _BLOCKED_S = 0.7
@@ -46,8 +53,9 @@ class Guard:
 
     def observe(self, state: RobotState, now_s: float) -> None:
         self._state, self._state_s = state, now_s
-        margin = _BATTERY_RECOVERY_VOLTS if self._low_battery else 0.0
-        self._low_battery = state.battery_volts < self._safety.low_battery_volts + margin
+        if not math.isnan(state.battery_volts):
+            margin = _BATTERY_RECOVERY_VOLTS if self._low_battery else 0.0
+            self._low_battery = state.battery_volts < self._safety.low_battery_volts + margin
         if self._stall_watch.is_stalled(state.travel_m, self._driven, now_s):
             self._blocked_until_s = math.inf
 
@@ -68,25 +76,24 @@ class Guard:
             return stop, f"the battery is low ({state.battery_volts:.2f} V): charge it"
         if now_s < self._blocked_until_s:
             return stop, "a wheel is blocked: free it and let go of cmd_vel"
-        if wanted == stop:
-            return stop, None
-        if silent:
-            return stop, "cmd_vel is silent"
+        if wanted == stop or silent:
+            return stop, None if wanted == stop else _SILENT
         if not all(map(math.isfinite, wanted)):
             return stop, "cmd_vel is NaN or infinite"
         if state is None or now_s - self._state_s > 2 * self._safety.command_timeout_s:
             return stop, "the robot's sensors are silent"
+        guarded = self._safety.obstacle_m or self._safety.edge_level
+        if wanted.forward_m_s and guarded and any(map(math.isnan, state.ir_m)):
+            return Velocity(0.0, wanted.turn_rad_s), "the IR sensors are silent, so it only turns"
         if hazard := self._hazard(state, wanted.forward_m_s):
             return Velocity(0.0, wanted.turn_rad_s), hazard
         return wanted, None
 
     def _hazard(self, state: RobotState, forward_m_s: float) -> str | None:
         if forward_m_s > 0 and state.over_edge:
-            return "a table's edge is ahead: turn or back away"
+            return _EDGE
         if forward_m_s and state.ir_m and self._safety.obstacle_m:
-            sensors, side = (_AHEAD_IR, "ahead") if forward_m_s > 0 else (_BEHIND_IR, "behind")
-            if any(math.isnan(state.ir_m[i]) for i in sensors):
-                return "the IR sensors are silent, so it only turns"
+            sensors, objection = (_AHEAD_IR, _AHEAD) if forward_m_s > 0 else (_BEHIND_IR, _BEHIND)
             if min(state.ir_m[i] for i in sensors) < self._safety.obstacle_m:
-                return f"an obstacle is {side}: turn or move away"
+                return objection
         return None

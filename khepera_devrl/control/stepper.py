@@ -41,7 +41,7 @@ class Stepper:
         self._candidate: Reading | None = None
         self._move: Move | None = None
         self._started_s = 0.0
-        self._ended_at = Pose()
+        self._started_at = Pose()
         self._clocks_differ = False
         self.reading: Reading | None = None
         """Set while the robot is at rest and ready for an action."""
@@ -52,7 +52,7 @@ class Stepper:
         assert self.reading and self._odometry, "an action needs a reading to start from"
         self._earliest_stamp_s = self.reading.stamp_s + self._timing.between_readings_s
         self.reading = self._candidate = self.broken = None
-        self._started_s, self._ended_at = now_s, self._odometry.pose
+        self._started_s, self._started_at = now_s, self._odometry.pose
         if action.turn_deg or action.forward_m:
             self._move = Move(action, self._control, self._odometry.pose, self._tick_s, self._lag_s)
 
@@ -75,9 +75,11 @@ class Stepper:
         self._odometry, self._odometry_seen_s = odometry, now_s
         if self._move:
             self._move.observe(odometry.pose, now_s)
-            self._ended_at, self._lag_s = odometry.pose, self._move.lag_s
-        elif not self.broken and abs(turn_between(self._ended_at, odometry.pose)) > _PUSHED_RAD:
-            self.interrupt("the robot moved by itself")
+            self._lag_s = self._move.lag_s
+        turns = self._move is not None and self._move.turns
+        turned_rad = abs(turn_between(self._started_at, odometry.pose))
+        if not (turns or self.broken) and turned_rad > _PUSHED_RAD:
+            self.interrupt("the robot moved off its heading")
         if self._rest is None or has_moved(self._rest, odometry):
             self._rest, self._rest_seen_s, self._candidate = odometry, now_s, None
 
@@ -97,31 +99,31 @@ class Stepper:
         if now_s - self._odometry_seen_s > self._control.odometry_gap_s:
             return "odometry"
         if now_s - self._reading_seen_s > self._control.stale_s:
-            return (
-                "images stamped on the odometry's clock" if self._clocks_differ else "camera images"
-            )
+            if self._clocks_differ:
+                return "images stamped on the odometry's clock"
+            return f"camera images within control.stale_s ({self._control.stale_s} s)"
         return None
 
     def command(self, now_s: float) -> Velocity:
         """What the wheels should do now. This also sets `reading` once an action is over."""
         if missing := self.missing(now_s):
             self.interrupt(f"no {missing}")
-        if self._move:
-            self._check_move(self._move, now_s)
-        if self._move:
-            return self._move.command(now_s)
+        if self._move and not self._has_arrived(self._move, now_s):
+            return self._move.command(now_s) if self._move else Velocity()
         # Odometry must reach the frame's stamp to show that the robot was still at rest then.
         if self._candidate and self._odometry and self._odometry.stamp_s >= self._candidate.stamp_s:
-            self.reading, self._candidate = self._candidate, None
+            self.reading, self._candidate, self._move = self._candidate, None, None
+            self._started_at = self._odometry.pose
         return Velocity()
 
-    def _check_move(self, move: Move, now_s: float) -> None:
+    def _has_arrived(self, move: Move, now_s: float) -> bool:
+        """Asked until the reading is taken, since a robot may coast past its target."""
         still_s = self._odometry_seen_s - max(self._rest_seen_s, self._started_s)
         if move.stopped_s is None and still_s < _STALLED_S:
-            return
+            return False
         if move.on_target and still_s > 0:
-            self._move = None
-        elif move.stopped_s is None or min(still_s, now_s - move.stopped_s) >= _RESPONSE_S:
+            return True
+        if move.stopped_s is None or min(still_s, now_s - move.stopped_s) >= _RESPONSE_S:
             if not move.turns:
                 # Stopping short at an obstacle is a true outcome of a straight move.
                 self._move = None
@@ -130,3 +132,4 @@ class Stepper:
             else:
                 self._started_s = now_s
                 move.attempt()
+        return False

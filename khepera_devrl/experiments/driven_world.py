@@ -8,6 +8,7 @@ from threading import Event
 import numpy as np
 
 from khepera_devrl.arrays import Floats
+from khepera_devrl.control.freeze import FreezeWatch
 from khepera_devrl.control.stepper import Reading, Stepper
 from khepera_devrl.experiments.driver import Driver
 from khepera_devrl.experiments.interruption import Stopped
@@ -37,6 +38,7 @@ class DrivenWorld(World):
         self._stepper = Stepper(settings, robot.simulated_time)
         self._actions = list(settings.actions.values())
         self._frame_stamp_s = -math.inf
+        self._freeze_watch = FreezeWatch()
         self._said: str | None = None
 
     def read(self) -> Floats:
@@ -51,12 +53,16 @@ class DrivenWorld(World):
                 stepper.on_odometry(odometry, now_s)
             if frame:
                 stepper.on_reading(Reading(frame.stamp_s, self._levels(frame)), now_s)
+            if self.driver.fault:
+                stepper.interrupt(self.driver.fault)
             if time.monotonic() - started_s > _SAY_AFTER_S:
                 missing = stepper.missing(now_s)
                 self._explain(self.driver.trouble or (missing and f"waiting for {missing}"))
 
     def act(self, action: int) -> Floats | None:
-        return self.perform(self._actions[action])
+        chosen_from = self._stepper.reading
+        self.read()
+        return self.perform(self._actions[action]) if self._stepper.reading is chosen_from else None
 
     def perform(self, action: Action) -> Floats | None:
         self.read()
@@ -86,11 +92,13 @@ class DrivenWorld(World):
         if self._stop.is_set():
             raise Stopped
         odometry, frame = self.driver.cycle(), self._camera.newest_frame()
+        if odometry:
+            self._freeze_watch.on_odometry(odometry)
         if frame is None or frame.stamp_s == self._frame_stamp_s:
             return odometry, None
         self._frame_stamp_s = frame.stamp_s
         self.sensor.lens = self._camera.lens or self.sensor.lens
-        return odometry, frame
+        return odometry, None if self._freeze_watch.is_frozen(frame) else frame
 
     def _levels(self, frame: Frame) -> Floats:
         levels, state = self.sensor.read(frame.rgb).ravel(), self.driver.state

@@ -3,7 +3,7 @@
 import threading
 import time
 
-from khepera_devrl.control.guard import Guard
+from khepera_devrl.control.guard import ROUTINE, Guard
 from khepera_devrl.control.odometer import Odometer
 from khepera_devrl.robot import Odometry, Robot, RobotState, Velocity
 from khepera_devrl.settings.robot import SafetySettings
@@ -28,6 +28,11 @@ class Driver:
     @property
     def trouble(self) -> str | None:
         return self.robot.trouble or self.guard.objection
+
+    @property
+    def fault(self) -> str | None:
+        """Trouble that makes an action's outcome untrue, unlike stopping at an obstacle."""
+        return None if self.trouble in ROUTINE else self.trouble
 
     def command(self, velocity: Velocity) -> None:
         with self._lock:

@@ -17,25 +17,6 @@ _TIMEOUT_MS = 2000
 _REOPEN_S = 0.2
 # Frames that queued up while a stream was opened come in a burst, and are older than they look.
 _OPENING_BURST_S = 0.25
-_FRAMES_THAT_SHOW_NOISE = 6
-
-
-class FreezeWatch:
-    """A sensor with noise never gives the same picture twice, unless something is stuck.
-
-    A source that repeats itself from the start has no noise, and says nothing by repeating.
-    """
-
-    def __init__(self) -> None:
-        self._previous = np.empty(0, np.uint8)
-        self._distinct = 0
-        self._noiseless = False
-
-    def is_frozen(self, picture: np.ndarray) -> bool:
-        repeats, self._previous = np.array_equal(picture, self._previous), picture
-        self._noiseless |= repeats and self._distinct < _FRAMES_THAT_SHOW_NOISE
-        self._distinct += not repeats
-        return repeats and not self._noiseless
 
 
 class Capture(Camera):
@@ -106,26 +87,21 @@ class Capture(Camera):
         )
 
     def _keep_reading(self) -> None:
-        watch = FreezeWatch()
         while not self._closing.is_set():
             capture = self._open()
-            self._read_until_lost(capture, watch)
+            self._read_until_lost(capture)
             capture.release()
             if self._frame is None:
                 self._arrived.set()
                 return
             self._closing.wait(0 if self._is_file else _REOPEN_S)
 
-    def _read_until_lost(self, capture: cv2.VideoCapture, watch: FreezeWatch) -> None:
+    def _read_until_lost(self, capture: cv2.VideoCapture) -> None:
         period_s = 1 / max(1.0, capture.get(cv2.CAP_PROP_FPS)) if self._is_file else 0.0
         opened_s = due_s = time.monotonic()
-        # Video codecs repeat a still picture exactly, so only whole-frame sources can be watched.
-        watched = not (self._is_file or self._source.startswith("rtsp"))
         while not self._closing.wait(max(0.0, due_s - time.monotonic())) and capture.grab():
             stamp_s, due_s = time.time() - self._delay_s, due_s + period_s
             decoded, bgr = capture.retrieve()
-            if not decoded or (watched and watch.is_frozen(bgr)):
-                continue
-            if self._is_file or time.monotonic() - opened_s > _OPENING_BURST_S:
+            if decoded and (self._is_file or time.monotonic() - opened_s > _OPENING_BURST_S):
                 self._frame = Frame(stamp_s, np.asarray(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)))
                 self._arrived.set()

@@ -17,6 +17,7 @@ from khepera_devrl.robot import IR_MOUNTS, Robot, RobotState, Wheels
 from khepera_devrl.settings import Settings
 
 _CONNECT_S = 3.5
+_BLUETOOTH_CONNECT_S = 12.0
 _STATE_WAIT_S = 0.02
 _RESTART_S = 0.5
 
@@ -30,7 +31,7 @@ class Khepera(Robot):
         self._travel_m = self._offset_m = Wheels()
         self._start_link()
         try:
-            self._receive(_CONNECT_S)
+            self._receive(_BLUETOOTH_CONNECT_S if "rfcomm" in settings.robot.port else _CONNECT_S)
         finally:
             if not self.firmware:
                 self._link.kill()

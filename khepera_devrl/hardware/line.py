@@ -1,8 +1,10 @@
 """One command and its reply at a time over a serial port, never paired wrongly."""
 
 import errno
+import termios
 import time
 from collections import deque
+from collections.abc import Callable
 
 import serial
 
@@ -12,6 +14,8 @@ from khepera_devrl.hardware.protocol import Command
 
 _TIMEOUT_S = (0.04, 0.4)
 _FIRST_ROUND_TRIP_S = 0.1
+_INITIALISE_S = 0.8
+_LONGEST_REPLY_S = 0.01
 _MARKERS = (protocol.FIRMWARE, protocol.MEASURED_SPEEDS)
 _MOST_UNANSWERED = 256
 
@@ -25,11 +29,12 @@ class RebootError(LinkError):
 
 
 def open_port(name: str) -> serial.Serial:
+    write_timeout_s = None if name.startswith("rfc2217:") else 0.2  # That handler has none.
     try:
         return serial.serial_for_url(
-            name, protocol.BAUD, timeout=0.005, write_timeout=0.2, exclusive=True
+            name, protocol.BAUD, timeout=0.005, write_timeout=write_timeout_s, exclusive=True
         )
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, termios.error) as error:
         cause, fix = {
             errno.ENOENT: ("does not exist", "plug the cable in or bind rfcomm, and check --port"),
             errno.EACCES: (
@@ -57,45 +62,57 @@ class Line:
         self._port = port
         self._rest = b""
         self._unsettled: deque[Command] = deque(maxlen=_MOST_UNANSWERED)
-        self.round_trip_s = _FIRST_ROUND_TRIP_S
+        self._round_trips_s: dict[bytes, float] = {}
         self.heard_s = time.monotonic()
         """When the last good reply came."""
-        self.failures = 0
+
+    @property
+    def round_trip_s(self) -> float:
+        """Of the quickest kind of command."""
+        return min(self._round_trips_s.values(), default=_FIRST_ROUND_TRIP_S)
 
     def close(self) -> None:
         self._port.close()
 
-    def ask(self, command: Command) -> tuple[int, ...] | None:
-        """The reply's numbers, or None. It takes one exchange, so a stop never waits long."""
+    def ask(
+        self, command: Command, is_urgent: Callable[[], bool] = lambda: False
+    ) -> tuple[int, ...] | None:
+        """The reply's numbers, or None. An overdue reply is given up when something is urgent."""
         try:
             while self._port.in_waiting:
                 self._settle()
             letters = [older.letter for older in self._unsettled]
             if command.limits and command.letter in letters:
-                self._exchange(min(_MARKERS, key=lambda marker: letters.count(marker.letter)))
+                self._exchange(
+                    min(_MARKERS, key=lambda marker: letters.count(marker.letter)), is_urgent
+                )
                 return None
-            return self._exchange(command)
-        except OSError as error:
+            return self._exchange(command, is_urgent)
+        except (OSError, termios.error) as error:
             raise LinkError(
                 f"the port {self._port.port} failed ({error}): check the cable or Bluetooth, and "
                 "that no other program holds it"
             ) from None
 
-    def _exchange(self, command: Command) -> tuple[int, ...] | None:
+    def _exchange(self, command: Command, is_urgent: Callable[[], bool]) -> tuple[int, ...] | None:
         self._unsettled.append(command)
         self._port.write(command.line)
-        sent_s = time.monotonic()
-        timeout_s = min(_TIMEOUT_S[0] + 2 * self.round_trip_s, _TIMEOUT_S[1])
+        sent_s, letter = time.monotonic(), command.letter
+        usual_s = self._round_trips_s.get(letter, _FIRST_ROUND_TRIP_S)
+        timeout_s = min(_TIMEOUT_S[0] + 2 * usual_s, _TIMEOUT_S[1])
+        if command == protocol.INITIALISE_MOTORS:
+            timeout_s = _INITIALISE_S
         while True:
             # Time is checked before reading, so a pause of this process is no fault of the line.
-            overdue = time.monotonic() - sent_s > timeout_s
+            waited_s = time.monotonic() - sent_s
             reply = self._settle()
             if not self._unsettled:
-                self.round_trip_s += (time.monotonic() - sent_s - self.round_trip_s) / 4
+                self._round_trips_s[letter] = usual_s + (time.monotonic() - sent_s - usual_s) / 2
                 return reply
-            if overdue:
-                self.round_trip_s = min(1.3 * self.round_trip_s + 0.002, _TIMEOUT_S[1])
-                self.failures += 1
+            if waited_s > timeout_s:
+                self._round_trips_s[letter] = min(2 * usual_s + 0.002, _TIMEOUT_S[1])
+                return None
+            if waited_s > self.round_trip_s + _LONGEST_REPLY_S and is_urgent():
                 return None
 
     def _settle(self) -> tuple[int, ...] | None:
@@ -112,6 +129,8 @@ class Line:
             if protocol.is_banner(line):
                 self._unsettled.clear()
                 raise RebootError("the robot rebooted")
+            if line == protocol.UNKNOWN_COMMAND and len(self._unsettled) == 1:
+                self._unsettled.clear()
             for position, command in enumerate(self._unsettled):
                 if (reply := protocol.parse_reply(command, line)) is not None:
                     for _ in range(position + 1):

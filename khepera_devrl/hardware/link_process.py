@@ -70,7 +70,7 @@ class Link:
         self._disconnect()
 
     def _connect(self) -> Session:
-        self._session = Session(self._port, self._sonar_mask, self._encoders)
+        self._session = Session(self._port, self._sonar_mask, self._encoders, self._speeds)
         self._wanted_s = -math.inf
         self._tell({"firmware": self._session.firmware})
         return self._session
@@ -81,16 +81,20 @@ class Link:
                 self._session.line.close()
         self._session = None
 
-    def _serve(self, session: Session) -> float:
+    def _speeds(self) -> tuple[int, int]:
+        self._listen(0.0)
         now_s = time.monotonic()
         obeys = now_s - self._wanted_s < _CLIENT_SILENCE_S and now_s > self._quiet_until_s
         wanted = self._wanted if obeys and self._give_up_s == math.inf else (0, 0)
         self._maybe_moving |= any(wanted)
-        outcome = session.serve(wanted)
+        return wanted
+
+    def _serve(self, session: Session) -> float:
+        outcome = session.serve()
         self._maybe_moving = session.speeds != (0, 0)
         if isinstance(outcome, float):
             return outcome
-        if now_s > self._quiet_until_s:
+        if time.monotonic() > self._quiet_until_s:
             self._tell(outcome)
         return 0.0
 

@@ -12,6 +12,7 @@ from khepera_devrl.robot import IR_RANGE_M, SONAR_RANGE_M, within_range
 BAUD = 115_200
 TOP_SPEED = 43_000
 LOWEST_SPEED = 2_000
+UNKNOWN_COMMAND = b"$"
 GROUND_IR = slice(9, 11)
 
 # The IR sensors' response to a white target.

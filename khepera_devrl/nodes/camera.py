@@ -15,7 +15,7 @@ def publish_frames(node: Shell) -> None:
 
     def publish() -> None:
         frame = capture.wait_for_frame(_LOST_S)
-        node.say_trouble(None if frame else "the camera is lost or frozen; waiting for it")
+        node.say_trouble(None if frame else "the camera is lost; reopening it")
         if frame:
             publisher.publish(messages.image(frame.rgb, "rgb8", messages.stamp(frame.stamp_s)))
 

@@ -46,6 +46,11 @@ def levels_of(message: Image) -> Floats:
     return np.frombuffer(message.data, ">f4" if message.is_bigendian else "<f4").astype(np.float64)
 
 
+def status_name(node: Shell) -> str:
+    """What the robot in this node's namespace is called on /diagnostics."""
+    return posixpath.join(node.get_namespace(), "khepera_driver: robot").lstrip("/")
+
+
 def _is_stamped(node: Shell) -> bool:
     return node.settings.enable_stamped_cmd_vel or node.options.lockstep
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import Image, Range
 
@@ -40,6 +41,7 @@ class Pilot:
         for index in FRONT_IR if node.settings.sensor.proximity else ():
             callback = partial(self._on_range, index)
             node.create_subscription(Range, f"ir/{IR_NAMES[index]}", callback, messages.NEWEST)
+        node.create_subscription(DiagnosticArray, "/diagnostics", self._on_health, messages.SENSOR)
         node.every(0.1 if self._lockstep else REAL_TICK_S, self._on_timer)
 
     def halt(self) -> None:
@@ -58,6 +60,12 @@ class Pilot:
         self._odometry_stamp_s = odometry.stamp_s
         self._stepper.on_odometry(odometry, self._now_s())
         self._react()
+
+    def _on_health(self, message: DiagnosticArray) -> None:
+        name = messages.status_name(self._node)
+        for status in message.status:
+            if status.name == name and status.level == DiagnosticStatus.ERROR:
+                self._stepper.interrupt(status.message)
 
     def _on_range(self, index: int, message: Range) -> None:
         self._ranges[index] = (decoding.stamp_s(message), nearness(message.range))

@@ -71,11 +71,11 @@ class RobotTopics:
         lost, volts = self._driver.robot.trouble, state.battery_volts if state else math.nan
         status = DiagnosticStatus(
             level=DiagnosticStatus.ERROR
-            if lost
+            if self._driver.fault
             else DiagnosticStatus.WARN
             if trouble
             else DiagnosticStatus.OK,
-            name=f"{self._node.get_name()}: robot",
+            name=messages.status_name(self._node),
             message=trouble or "ok",
             hardware_id=self._node.settings.robot.kind,
             values=[KeyValue(key="battery_volts", value=f"{volts:.2f}")],

@@ -2,11 +2,15 @@
 
 import numpy as np
 from builtin_interfaces.msg import Time
+from nav_msgs.msg import Odometry
 from sensor_msgs.msg import Image
 
 from khepera_devrl.arrays import Pixels
+from khepera_devrl.control.freeze import FreezeWatch
 from khepera_devrl.nodes import messages
 from khepera_devrl.nodes.shell import Shell, run_node
+from khepera_devrl.robot import Frame
+from khepera_devrl.storage import decoding
 from khepera_devrl.vision.stripes import StripeSensor
 
 
@@ -15,11 +19,24 @@ def read_stripes(node: Shell) -> None:
     stripes = node.create_publisher(Image, "stripes", messages.RELIABLE)
     debug = node.create_publisher(Image, "stripes/debug_image", messages.RELIABLE)
 
+    watch = FreezeWatch()
+
+    def follow(message: Odometry) -> None:
+        watch.on_odometry(decoding.odometry(message))
+
     def read(rgb: Pixels, stamp: Time) -> None:
+        frozen = watch.is_frozen(Frame(decoding.seconds(stamp), rgb))
+        node.say_trouble(
+            "the camera is frozen: the robot turned, but its picture did not" if frozen else None
+        )
+        if frozen:
+            return
         stripes.publish(messages.image(sensor.read(rgb).astype(np.float32), "32FC1", stamp))
         if debug.get_subscription_count():
             debug.publish(messages.image(sensor.draw(rgb), "rgb8", stamp))
 
+    if not node.options.lockstep:
+        node.create_subscription(Odometry, node.settings.robot.odom_topic, follow, messages.SENSOR)
     messages.subscribe_to_camera(node, read, lambda lens: setattr(sensor, "lens", lens))
 
 

@@ -76,7 +76,7 @@ class TopicsRobot(Robot, Camera):
         self._clock_offset_s = stamp_s - time.monotonic()
 
     def _on_image(self, rgb: Pixels, stamp: Time) -> None:
-        self._frame = Frame(stamp.sec + stamp.nanosec / 1e9, rgb)
+        self._frame = Frame(decoding.seconds(stamp), rgb)
 
     def _on_lens(self, lens: Lens) -> None:
         self.lens = lens

@@ -6,8 +6,12 @@ from typing import Any
 from khepera_devrl.robot import Odometry, Pose, Velocity
 
 
+def seconds(stamp: Any) -> float:
+    return float(stamp.sec + stamp.nanosec / 1e9)
+
+
 def stamp_s(message: Any) -> float:
-    return float(message.header.stamp.sec + message.header.stamp.nanosec / 1e9)
+    return seconds(message.header.stamp)
 
 
 def velocity(message: Any) -> Velocity:

@@ -78,7 +78,7 @@ def test_a_stale_camera_stops_the_wheels_and_breaks_the_transition(fault):
     assert rig.stepper.reading is None
     rig.frame = working
     rig.settle()
-    assert rig.stepper.broken == "no camera images"
+    assert "no camera images" in rig.stepper.broken
 
 
 def test_images_that_were_taken_during_the_turn_are_passed_over():

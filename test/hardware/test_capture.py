@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from khepera_devrl.hardware.capture import Capture, FreezeWatch
+from khepera_devrl.hardware.capture import Capture
 from khepera_devrl.robot import Pose
 from khepera_devrl.settings import load_settings
 from khepera_devrl.settings.robot import CameraSettings
@@ -24,18 +24,12 @@ def test_a_slow_reader_gets_the_newest_frame_stamped_less_the_delay(emulator):
     assert StripeSensor(SensorSettings()).read(frame.rgb)[0, 1] > 0.9
 
 
-@pytest.mark.parametrize("fault", ["camera_down", "camera_frozen"])
-def test_a_lost_or_frozen_stream_gives_no_frames_until_it_is_back(emulator, fault):
+def test_a_lost_stream_is_reopened(emulator):
     with Capture(CameraSettings(source=emulator.camera)) as camera:
-        emulator.faults.switch({fault: True})
+        emulator.faults.camera_down = True
         wait_for(lambda: camera.wait_for_frame(0.5) is None, 3)
-        emulator.faults.switch({fault: False})
+        emulator.faults.camera_down = False
         assert camera.wait_for_frame(5)
-
-
-def test_a_source_without_noise_may_repeat_itself():
-    watch = FreezeWatch()
-    assert not any(watch.is_frozen(np.array([value])) for value in [0, 0, *range(20), 19, 19])
 
 
 def test_a_video_file_plays_at_its_own_pace_and_starts_again(tmp_path):

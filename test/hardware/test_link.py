@@ -5,6 +5,7 @@ import select
 import signal
 import socket
 import threading
+import time
 from itertools import pairwise
 
 import pytest
@@ -178,3 +179,55 @@ def test_no_permission_names_the_group(monkeypatch):
     monkeypatch.setattr(serial, "serial_for_url", refuse)
     with pytest.raises(UserError, match="dialout"):
         open_port("/dev/ttyUSB0")
+
+
+def answer_with(emulator, replace):
+    answer = emulator.firmware.answer
+    emulator.firmware.answer = lambda line: replace(line, answer(line))
+
+
+def test_silent_ir_sensors_stop_the_robot_within_its_margin(driver, emulator):
+    start_moving(driver, emulator)
+    answer_with(emulator, lambda line, reply: "" if line[0] in "NG" else reply)
+    assert drive_until(driver, (0.08, 0), lambda: not is_moving(emulator))[0] < 0.6
+    assert "IR sensors are silent" in driver.trouble
+
+
+def test_slow_and_unknown_commands_do_not_keep_it_from_working(emulator):
+    def fussy(line, reply):
+        time.sleep({"M": 0.3, "G": 0.08}.get(line[0], 0))
+        return "$" if line[0] in "KA" else reply
+
+    answer_with(emulator, fussy)
+    with Khepera(settings_for(emulator)) as robot:
+        robot.set_led(0, True)
+        driver = Driver(robot, settings_for(emulator).safety)
+        drive_for(driver, (0, 0), 1)
+    assert driver.state.sonar_m[2] > 0.4
+    assert sum(line[0] == "K" for _, line in emulator.terminal.heard) == 1
+
+
+def test_a_reboot_whose_banner_is_lost_does_not_move_the_odometry(driver, emulator):
+    drive_for(driver, (0, 1), 0.5)
+    before = drive_for(driver, (0, 0), 0.3)[-1].pose
+    emulator.faults.link_down = True
+    drive_for(driver, (0, 0), 0.35)
+    emulator.firmware.power_on()
+    emulator.faults.link_down = False
+    assert drive_for(driver, (0, 0), 2)[-1].pose == pytest.approx(before, abs=0.01)
+
+
+@pytest.mark.parametrize("fault", [{"blocked_wheel": True}, {"battery_volts": 6.2}])
+def test_a_straight_move_that_a_fault_cut_short_is_no_transition(emulator, fault):
+    with world_of(emulator) as world:
+        world.read()
+        emulator.faults.switch(fault)
+        threading.Timer(1.5, emulator.faults.switch, [{"battery_volts": 8}]).start()
+        assert world.perform(Action(forward_m=0.1)) is None
+
+
+def test_an_action_chosen_from_a_reading_that_went_stale_is_no_transition(emulator):
+    with world_of(emulator) as world:
+        world.read()
+        time.sleep(0.6)
+        assert world.act(0) is None
