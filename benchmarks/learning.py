@@ -123,29 +123,27 @@ def growth() -> None:
         changes, finals = {}, []
         for seed in SEEDS:
             learner = new_learner(load_settings([CONFIG / file], {"seed": seed}))
-            grow, grown = learner.grow, []
-
-            def scored_growth() -> None:
-                before = greedy(learner, episodes=1440)
-                grow()
-                name = f"to {learner.stage.stripes} stripes, {len(learner.stage.actions)} actions"
-                grown.append((learner.steps, name, before, greedy(learner, episodes=1440)))
-
-            learner.grow = scored_growth
+            stage, watched = learner.stage, []
             for steps in living(learner):
-                for step, name, before, after in grown:
-                    if steps == step + 50:
-                        changes.setdefault(name, []).append(
-                            (after - before, greedy(learner, episodes=1440) - before)
-                        )
+                if learner.stage is not stage:
+                    name = (
+                        f"to {learner.stage.stripes} stripes, {len(learner.stage.actions)} actions"
+                    )
+                    watched.append((steps, name, greedy(learner, episodes=1440), []))
+                    changes.setdefault(name, []).append(watched[-1][-1])
+                for step, _, before, later in watched:
+                    if steps - step in range(10, 70, 10):
+                        later.append(greedy(learner, episodes=1440) - before)
+                stage = learner.stage
                 if steps == learner.settings.steps:
                     break
             finals.append(greedy(learner))
-        for name, pairs in changes.items():
-            at_once, later = np.transpose(pairs)
+        for name, runs in changes.items():
+            lowest, last = np.min(runs, axis=1), np.array(runs)[:, -1]
             print(
-                f"{file}, {name}: at once {at_once.mean():+.3f} (worst {at_once.min():+.3f}),",
-                f"50 steps on {later.mean():+.3f} (worst {later.min():+.3f})",
+                f"{file}, {name}: 60 steps on {interval(last)}; lowest on the way "
+                f"{interval(lowest)},",
+                f"worst {lowest.min():+.3f}, {sum(lowest < -0.02)} of {len(runs)} below -0.02",
             )
         print(f"{file}: in the end {interval(finals)}")
 

@@ -1,5 +1,5 @@
 # The reference task, spelt out. These are the defaults: copy this file and change what you need.
-# Use it with --config FILE, or params_file:=FILE. docs/reference.md lists every setting.
+# Use it with --config FILE, or params_file:=FILE. docs/settings.md lists every setting.
 
 sensor:
   stripes: 3          # of equal angle; b1 is the leftmost

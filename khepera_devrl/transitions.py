@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
-from typing import NamedTuple
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from khepera_devrl.arrays import Bools, Floats, Ints
 from khepera_devrl.errors import UserError
 
+LARGEST_REWARD = 1e12
 NAME_PATTERN = r"^[a-z][a-z0-9_]{0,39}$"
 
 
@@ -88,7 +89,7 @@ class Transitions:
         levels = np.hstack([self.levels, self.next_levels])
         faults = {
             "a level is not from 0 to 1": ~((levels >= 0) & (levels <= 1)).all(axis=1),
-            "the reward is not a finite number": ~np.isfinite(self.rewards),
+            "the reward is NaN or beyond ±1e12": ~(np.abs(self.rewards) <= LARGEST_REWARD),
             "unknown action": (self.actions < 0) | (self.actions >= len(layout.actions)),
         }
         for cause, rows in faults.items():
@@ -96,7 +97,7 @@ class Transitions:
                 raise UserError(f"{where}, row {rows.argmax() + 1}: {cause}")
 
     def columns(self) -> dict[str, np.ndarray]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {column.name: getattr(self, column.name) for column in fields(self)}
 
     def __len__(self) -> int:
         return len(self.actions)
@@ -113,6 +114,8 @@ class Transitions:
 class Recording:
     layout: Layout
     transitions: Transitions
+    about: dict[str, Any] = field(default_factory=dict)
+    """What a store says of the sensor and the robot."""
 
     @classmethod
     def join(cls, named: dict[str, Recording]) -> Recording:
@@ -128,7 +131,7 @@ class Recording:
     def sample(self, count: int, rng: np.random.Generator) -> Recording:
         """A uniform draw without replacement, in recorded order."""
         rows = np.sort(rng.permutation(len(self.transitions))[:count])
-        return Recording(self.layout, self.transitions[rows])
+        return replace(self, transitions=self.transitions[rows])
 
     def without_untried_actions(self) -> Recording:
         tried, numbers = np.unique(self.transitions.actions, return_inverse=True)

@@ -45,6 +45,10 @@ def learn(
         raise UserError(f"put --dataset before {more_datasets[0]}")
     if dataset and (robot or resume):
         raise UserError("--dataset goes with neither --robot nor --resume")
+    if relabel and not dataset:
+        raise UserError("--relabel needs --dataset")
+    if resume and source:
+        RunFolder.open(source)  # The run holds what it inherited; only a slip needs a word.
     if not (dataset or robot or resume or config):
         raise UserError("say what to learn from: --robot sim, or --dataset FILE")
     out = common.out_folder(out, resume)
@@ -115,6 +119,8 @@ def evaluate(
     policy = checkpoint.policy(name)
     settings = Request(config or [], assignments or [], robot, port, camera, seed=seed).settings()
     scored = settings.task(name)
+    if scored.name != name and (task or len(settings.tasks) > 1 or len(checkpoint.tasks) > 1):
+        raise UserError(f"the settings have no task {name!r}: add --config {run / 'settings.yaml'}")
     if settings.robot.kind == "sim":
         result = scoring.score(
             policy, settings, scored, episodes or scoring.HEADINGS, settings.seed

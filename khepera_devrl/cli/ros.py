@@ -62,6 +62,7 @@ def up(
 
 
 def _run(request: "Request", out: Path | None, resume: bool, as_json: bool, **wiring: Any) -> None:
+    from khepera_devrl.experiments.datasets import describe, read_recording
     from khepera_devrl.experiments.graph import learning_graph
     from khepera_devrl.experiments.interruption import stop_requests
     from khepera_devrl.experiments.supervisor import require_ros, run_graph
@@ -80,4 +81,12 @@ def _run(request: "Request", out: Path | None, resume: bool, as_json: bool, **wi
         result = summary(RunFolder.open(out))
         common.show(result, as_json, interrupted=result["steps"] < settings.steps)
     else:
-        common.show({"run": str(out)}, as_json)
+        performed = describe(read_recording(out, settings))
+        common.show(
+            {
+                "run": str(out),
+                "steps": performed["transitions"],
+                "mean_reward": performed["mean_reward"],
+            },
+            as_json,
+        )

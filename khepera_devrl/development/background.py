@@ -12,8 +12,10 @@ from khepera_devrl.arrays import Bools, Floats
 from khepera_devrl.transitions import Transitions
 
 _SAMPLE = 1500
-_RADIUS_PER_SPREAD = 2.5
-_LARGEST_SHARE_OF_EXTENT = 0.25
+# Quantiles of the blob's spread, each with the factor that makes it a radius. The high one is
+# for cameras whose empty view is mostly exact, with a speck now and then.
+_SPREADS = ((0.6, 2.5), (0.9, 1.7))
+_RADIUS_PER_EXTENT = (0.04, 0.25)
 _PRIOR_STEPS = 100.0
 _PRIOR_EXITS = 30
 
@@ -52,14 +54,17 @@ def find_background(data: Transitions, mobilities: Floats) -> Background:
     before, after = moving.levels[rows], moving.next_levels[rows]
     change = _norm(after - before)
     centre = np.median(before[change <= _quantile(change, 0.15)], axis=0)
-    radius = -1.0
-    for _ in range(6):
-        farther = np.maximum(_norm(before - centre), _norm(after - centre))
-        inside = farther <= max(radius, _quantile(farther, 0.2 if radius < 0 else 0.0))
-        radius = _RADIUS_PER_SPREAD * _quantile(farther[inside], 0.6) + 1e-6
-        centre = (before[inside] + after[inside]).mean(axis=0) / 2
     extent = max(1e-3, *(_norm(part - centre).max() for part in (data.levels, data.next_levels)))
-    return Background(centre, min(radius, _LARGEST_SHARE_OF_EXTENT * extent), float(extent))
+    # Shrinking from above cannot get stuck on a knot of equal readings, such as clipped zeros.
+    smallest, largest = (share * float(extent) for share in _RADIUS_PER_EXTENT)
+    radius = largest
+    for _ in range(4):
+        farther = np.maximum(_norm(before - centre), _norm(after - centre))
+        inside = farther <= max(radius, farther.min())
+        spread = max(factor * _quantile(farther[inside], share) for share, factor in _SPREADS)
+        radius = min(largest, max(smallest, spread))
+        centre = (before[inside] + after[inside]).mean(axis=0) / 2
+    return Background(centre, radius, float(extent))
 
 
 def implied_stillness(data: Transitions, background: Background, mobilities: Floats) -> Transitions:

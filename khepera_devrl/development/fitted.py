@@ -21,6 +21,7 @@ _SMOOTHNESS_PER_WIDTH = 3.0
 _OWN_VARIANCE = 0.1
 _TARGET_NOISE = 0.2
 _CAUTION = 0.2
+_MOST_WEIGHT_PER_ROW = 2.0
 
 _THREAD_POOLS = ThreadpoolController()
 
@@ -38,6 +39,9 @@ class Fit(NamedTuple):
 def fit(
     dsom: Dsom, data: Transitions, actions: int, settings: LearnerSettings, rng: np.random.Generator
 ) -> Fit:
+    # However many a merged row stands for, it is still one noisy sample.
+    trust = min(1.0, _MOST_WEIGHT_PER_ROW * len(data) / data.weights.sum())
+    data = replace(data, weights=data.weights * trust)
     mobilities = backgrounds.mobility(data, actions)
     background = backgrounds.find_background(data, mobilities)
     features = _settled_features(dsom.copy(), data, background, settings, rng)

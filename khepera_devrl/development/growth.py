@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from khepera_devrl.arrays import Floats
+from khepera_devrl.development.policy import StripePolicy
 from khepera_devrl.settings.learner import GrowthSettings
 
 _RISE = 1.1
@@ -31,15 +32,17 @@ class Plateau:
 
 
 def grown_weights(
-    weights: Floats, sources: list[int] | None, added: int, rng: np.random.Generator
+    known: StripePolicy,
+    models: list[str | None],
+    settings: GrowthSettings,
+    rng: np.random.Generator,
 ) -> Floats:
-    """Add columns that copy `sources`, or are random. Neither kind outbids a known action."""
-    if sources is not None:
+    """A column more per model: a copy of its own, or random. Neither outbids a known action."""
+    weights, names = known.weights, known.action_names
+    if settings.weights == "copy":
         # A hair less than the original, so that rounding cannot turn the tie.
-        new = weights[:, sources] - 1e-9
+        new = weights[:, [names.index(model) if model in names else 0 for model in models]] - 1e-9
     else:
-        spread = weights.std() or 1.0
-        new = weights.min(axis=1, keepdims=True) - spread * rng.uniform(
-            0, 0.1, (len(weights), added)
-        )
+        below = (weights.std() or 1.0) * rng.uniform(0, 0.1, (len(weights), len(models)))
+        new = weights.min(axis=1, keepdims=True) - below
     return np.hstack([weights, new])

@@ -18,6 +18,7 @@ from khepera_devrl.development.growth import Plateau, grown_weights
 from khepera_devrl.development.memory import Memory
 from khepera_devrl.development.policy import StripePolicy
 from khepera_devrl.development.recurrence import Chain, Trace, state_view
+from khepera_devrl.errors import UserError
 from khepera_devrl.settings import Settings
 from khepera_devrl.transitions import Layout, Transition, Transitions
 
@@ -101,25 +102,58 @@ class Learner:
         """Learn every goal from a recording."""
         self.memory.add_all(self._chain.link_all(data))
         for index, goal in enumerate(self.goals):
-            self.begin(index, stage_index=0 if self.online else -1)
+            if index or not self.online:
+                self.begin(index)
             if self.online:
                 self._rehearse(goal.steps)
         self.steps = len(data)
 
     def inherit(self, memory: Transitions, policy: StripePolicy) -> None:
-        """Start grown, from what another run learned."""
+        """Start from what another run learned: grown or, for the talk's rule, where it stopped."""
         self.inherited = _as_hint(memory)
-        self.begin(0, stage_index=-1)
-        alike = policy.layout == self.policy.layout and not policy.features.width
-        if self.online and alike:
-            self.adopt(policy)
+        self.begin(0)
+        if not self.online:
+            return
+        for index in reversed(range(len(self.goal.stages))):
+            self.stage_index = index
+            same_view = np.array_equal(policy.view, state_view(self.stage.view, policy.recurrence))
+            if (
+                same_view
+                and policy.layout.actions == self._action_names()
+                and not policy.features.width
+            ):
+                self.adopt(policy)
+                return
+        raise UserError("the talk preset can start only from a talk run with the same actions")
 
     def begin(self, goal_index: int, stage_index: int = -1) -> None:
         """Take up a goal with a new map. Later goals start grown, from relabelled memories."""
         self.goal_index = goal_index
         grown = self.settings.growth.at_step == 0
         self.stage_index = (-1 if grown else stage_index) % len(self.goal.stages)
-        self.plateau = Plateau(self.steps, self.steps)
+        self.plateau, self.trial_end = Plateau(self.steps, self.steps), 0
+        self.start_anew()
+
+    def grow(self) -> None:
+        if self.steps < self.trial_end:
+            self.trial_end = 0
+            self.refit()
+        known, self.stage_index = self.policy, self.stage_index + 1
+        added = self._action_names()[len(known.action_names) :]
+        if added:
+            models = [self.settings.actions[name].copies for name in added]
+            weights = grown_weights(known, models, self.settings.growth, self._rng(purpose=2))
+            self.adopt(known.changed(actions=self._action_names(), weights=weights))
+        elif self.online:
+            self.adopt(known.changed(view=state_view(self.stage.view, known.recurrence)))
+        # A first fit on few trials of something new can be worse than what was known.
+        self.trial_end = self.steps + (0 if self.online else self.settings.growth.patience)
+        self.plateau = Plateau(self.steps, self.trial_end)
+        if not (added or self.online):
+            self.start_anew()
+
+    def start_anew(self) -> None:
+        """A new map for the present stage, fitted to what is remembered."""
         settings = self.settings.learner
         view = state_view(self.stage.view, settings.recurrence)
         dsom = Dsom.initial(settings.map_side, view.shape[1], self._rng(purpose=1))
@@ -128,24 +162,10 @@ class Learner:
         self.adopt(StripePolicy(layout, view, Features(dsom), weights, settings.recurrence))
         self.refit()
 
-    def grow(self) -> None:
-        known, self.stage_index = self.policy, self.stage_index + 1
-        self.plateau = Plateau(self.steps, self.steps)
-        added = self._action_names()[len(known.action_names) :]
-        if not added:
-            self.adopt(known.changed(view=state_view(self.stage.view, known.recurrence)))
-            self.refit()
-            return
-        sources = None
-        if self.settings.growth.weights == "copy":
-            models = (self.settings.actions[name].copies for name in added)
-            names = known.action_names
-            sources = [names.index(model) if model in names else 0 for model in models]
-        weights = grown_weights(known.weights, sources, len(added), self._rng(purpose=2))
-        self.adopt(known.changed(actions=self._action_names(), weights=weights))
-
     def adopt(self, policy: StripePolicy, curious_weights: Floats | None = None) -> None:
-        self.policies[self.goal.name] = policy
+        """During a trial, the new policy only explores, and the known one stays the greedy one."""
+        if self.steps >= self.trial_end:
+            self.policies[self.goal.name] = policy
         guided = self.online or curious_weights is not None
         self.explorer = Explorer(
             policy.changed(weights=curious_weights),
@@ -158,7 +178,7 @@ class Learner:
         data = None if self.online else self.experience()
         if not data:
             return
-        policy, view = self.policy, self.policy.view
+        policy, view = self.explorer.policy, self.explorer.policy.view
         seen = replace(data, levels=data.levels @ view, next_levels=data.next_levels @ view)
         settings, actions = self.settings.learner, len(self.stage.actions)
         fit = fitted.fit(policy.features.dsom, seen, actions, settings, self._rng(purpose=3))

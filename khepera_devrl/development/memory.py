@@ -7,8 +7,7 @@ import numpy as np
 from khepera_devrl.arrays import Ints
 from khepera_devrl.transitions import Transition, Transitions
 
-# Part of the room goes to common transitions, from which the noise floor is learned.
-_SHARE_FOR_COMMON = 0.25
+_ALIKE = 1e-10
 _SHARE_KEPT_WHEN_FULL = 0.75
 
 
@@ -44,29 +43,32 @@ def condense(data: Transitions, size: int, rng: np.random.Generator) -> Transiti
     """At most `size` rows. Rare transitions stay; each crowd leaves one member, with its weight."""
     if len(data) <= size:
         return data
-    common = int(size * _SHARE_FOR_COMMON)
-    crowds = _crowds(data, size - common, rng)
-    order = np.argsort(crowds, kind="stable")
-    crowds, weights = crowds[order], data.weights[order]
-    portion = np.floor((np.cumsum(weights) - weights) * (common / weights.sum()))
-    group = np.cumsum(np.append(0, (np.diff(crowds) != 0) | (np.diff(portion) != 0)))
+    crowds = _crowds(data, size)
     # The first to finish an exponential race is a draw in proportion to weight.
-    race = np.lexsort((rng.exponential(size=len(group)) / weights, group))
-    chosen = order[race[np.flatnonzero(np.diff(group, prepend=-1))]]
-    return replace(data[chosen], weights=np.bincount(group, weights).astype(np.float64))
+    race = np.lexsort((rng.exponential(size=len(data)) / data.weights, crowds))
+    chosen = race[np.flatnonzero(np.diff(crowds[race], prepend=-1))]
+    return replace(data[chosen], weights=np.bincount(crowds, data.weights).astype(np.float64))
 
 
-def _crowds(data: Transitions, most: int, rng: np.random.Generator) -> Ints:
-    """Label each row by its action and its cell, in the finest grid with few enough cells."""
+def _crowds(data: Transitions, most: int) -> Ints:
+    """Begin with one crowd per action, and keep halving the most varied along their widest axis."""
     reward = (data.rewards - data.rewards.min()) / (np.ptp(data.rewards) or 1.0)
-    points = np.column_stack([data.levels, data.next_levels, reward])
-    mixers = rng.integers(2**40, size=points.shape[1])
-    labels, fine, coarse = data.actions, 0.004, 2.0
-    for _ in range(7):
-        cell = (fine * coarse) ** 0.5
-        candidate = (points / cell).astype(np.int64) @ mixers + data.actions
-        if np.count_nonzero(np.diff(np.sort(candidate))) < most:
-            labels, coarse = candidate, cell
-        else:
-            fine = cell
-    return labels
+    axes = np.vstack([data.levels.T, data.next_levels.T, reward])
+    crowds = np.unique(data.actions, return_inverse=True)[1].astype(np.int64)
+    weighted = axes * data.weights
+    weighted_squares, rows = weighted * axes, np.arange(len(data))
+    while (count := crowds.max() + 1) < most:
+        totals = np.bincount(crowds, data.weights)
+        means = np.array([np.bincount(crowds, axis) for axis in weighted]) / totals
+        variances = np.array([np.bincount(crowds, axis) for axis in weighted_squares]) / totals
+        variances -= means**2
+        need = np.where(variances.max(axis=0) > _ALIKE, variances.sum(axis=0) * totals, 0)
+        halved = np.argsort(-need)[: min(most - count, count // 2 + 1, np.count_nonzero(need))]
+        if not len(halved):
+            break
+        new_labels = np.full(count, -1)
+        new_labels[halved] = count + np.arange(len(halved))
+        widest = variances.argmax(axis=0)[crowds]
+        moves = (new_labels[crowds] >= 0) & (axes[widest, rows] > means[widest, crowds])
+        crowds[moves] = new_labels[crowds[moves]]
+    return crowds

@@ -48,7 +48,8 @@ class Chain:
     def link_all(self, data: Transitions) -> Transitions:
         if not self._trace.decay:
             return data
-        states = np.array(list(map(self.link, data.levels, data.next_levels)))
+        links = list(map(self.link, data.levels, data.next_levels))
+        states = np.array(links).reshape(len(data), 2, 2 * data.levels.shape[1])
         return replace(data, levels=states[:, 0], next_levels=states[:, 1])
 
 

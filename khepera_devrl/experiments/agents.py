@@ -2,7 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections import deque
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 
@@ -32,6 +34,9 @@ class Agent(Device, ABC):
     def experience(self, levels: Floats, action: int, next_levels: Floats) -> Transition:
         self.steps += 1
         return Transition(levels, action, float(self.reward(next_levels)), next_levels)
+
+    def on_all_stored(self) -> None:
+        """Every transition so far is safe on disk."""
 
     def status(self) -> str:
         return ""
@@ -82,7 +87,7 @@ class LearningAgent(Agent):
     def experience(self, levels: Floats, action: int, next_levels: Floats) -> Transition:
         transition = super().experience(levels, action, next_levels)
         self.reward = self._reward_at(self.steps)
-        self._learn(transition)
+        self._run(partial(self.training.observe, transition))
         return transition
 
     def status(self) -> str:
@@ -92,8 +97,11 @@ class LearningAgent(Agent):
     def close(self) -> None:
         self.training.finish()
 
-    def _learn(self, transition: Transition) -> None:
-        self.training.observe(transition)
+    def on_all_stored(self) -> None:
+        self._run(self.training.save_if_due)
+
+    def _run(self, job: Callable[[], None]) -> None:
+        job()
 
     def _reward_at(self, step: int) -> Reward:
         reward = self._learner.goals[self.training.settings.task_at(step)].reward
@@ -114,8 +122,8 @@ class BackgroundLearningAgent(LearningAgent):
         super().close()
         self._raise_failures()
 
-    def _learn(self, transition: Transition) -> None:
-        self._jobs.append(self._worker.submit(self.training.observe, transition))
+    def _run(self, job: Callable[[], None]) -> None:
+        self._jobs.append(self._worker.submit(job))
         self._raise_failures()
 
     def _raise_failures(self) -> None:

@@ -17,9 +17,10 @@ from khepera_devrl.storage import recordings
 from khepera_devrl.storage.csv_file import read_csv
 from khepera_devrl.storage.run_folder import RunFolder
 from khepera_devrl.storage.store import Store
-from khepera_devrl.transitions import Recording
+from khepera_devrl.transitions import Recording, Transitions
 
-_HELD_OUT_SHARE = 0.2
+# Blocks, because neighbours share a reading; spread out, because a file may be sorted.
+_HELD_OUT_BLOCK, _HELD_OUT_EVERY = 20, 5
 _MOST_HELD_OUT = 20_000
 _FEW_TRIES = 10
 
@@ -44,10 +45,11 @@ def read_recordings(paths: Sequence[Path], settings: Settings) -> Recording:
 
 def describe(recording: Recording, expected_actions: Sequence[str] = ()) -> dict[str, Any]:
     data, layout = recording.transitions, recording.layout
+    usual = data.rewards.min(initial=0.0)
     coverage = {name: {"count": 0, "rewarded": 0} for name in expected_actions}
     for number, name in enumerate(layout.actions):
         rewards = data.rewards[data.actions == number]
-        coverage[name] = {"count": len(rewards), "rewarded": int((rewards > 0).sum())}
+        coverage[name] = {"count": len(rewards), "rewarded": int((rewards > usual).sum())}
     warnings = [f"it cannot teach: {cause}" for cause in filter(None, [_useless(recording)])]
     for name, tries in coverage.items():
         if not tries["count"]:
@@ -69,7 +71,7 @@ def _useless(recording: Recording) -> str | None:
         return "it has no transitions"
     if not np.ptp(data.rewards):
         return "the reward is always the same" if data.rewards[0] else "it has no reward"
-    return None
+    return None if np.ptp(data.actions) else "it has only one action"
 
 
 def learn_recording(
@@ -94,20 +96,18 @@ def learn_recording(
     if source:
         inherit(learner, source)
     learner.study(data)
-    split = len(data) - min(_MOST_HELD_OUT, max(1, int(len(data) * _HELD_OUT_SHARE)))
-    trial.study(data[: max(1, split)])
-    results = describe(recording) | _bellman_errors(
-        trial, Recording(recording.layout, data[split:])
-    )
+    held_out = np.arange(len(data)) // _HELD_OUT_BLOCK % _HELD_OUT_EVERY == _HELD_OUT_EVERY - 1
+    trial.study(data[~held_out])
+    results = describe(recording) | _bellman_errors(trial, data[held_out][:_MOST_HELD_OUT])
     run = RunFolder.create(out, settings, datasets=list(names))
     saved.save(run, learner, results)
     return run
 
 
-def _bellman_errors(learner: Learner, held_out: Recording) -> dict[str, Any]:
+def _bellman_errors(learner: Learner, held_out: Transitions) -> dict[str, Any]:
     """Root mean square errors on transitions that this learner never saw."""
     policy = learner.policy
-    data = learner.in_stage(Chain(policy.recurrence).link_all(held_out.transitions))
+    data = learner.in_stage(Chain(policy.recurrence).link_all(held_out))
     if not len(data):
         return {"held_out": 0, "bellman_error": 0.0, "untrained_bellman_error": 0.0}
     values = policy.values(data.levels)[np.arange(len(data)), data.actions]

@@ -1,6 +1,7 @@
 """The ROS graphs, described once for `ros2 launch` and for `khepera-devrl up`."""
 
 import os
+import re
 import socket
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from khepera_devrl.experiments.agents import GreedyAgent
 from khepera_devrl.experiments.datasets import read_recording
 from khepera_devrl.experiments.robots import check_devices
 from khepera_devrl.experiments.saved import read_policy
-from khepera_devrl.experiments.training import Training
+from khepera_devrl.experiments.training import Training, open_store
 from khepera_devrl.settings import Settings
 from khepera_devrl.storage.run_folder import RunFolder
 
@@ -47,6 +48,8 @@ def _reserve(
     namespace: str, local: bool, private: bool = False
 ) -> tuple[dict[str, str], socket.socket]:
     """A simulation stays on this machine, where its cmd_vel cannot move someone's robot."""
+    if not re.fullmatch(r"/?([A-Za-z_]\w*(/|$))*", namespace, re.ASCII):
+        raise UserError(f"the namespace {namespace!r} may hold only letters, digits and _")
     environment = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"} if local else {}
     if private and "ROS_DOMAIN_ID" not in os.environ:
         for domain in map(str, _PRIVATE_DOMAINS):
@@ -96,11 +99,14 @@ def learning_graph(
         )
         training.finish()
         run, learner = training.run, {"out": str(out.resolve()), "resume": True}
+    elif resume:
+        raise UserError("without learning there is nothing to resume: choose a new out folder")
     elif policy is None:
         raise UserError("without learning, a policy is needed: name the run that holds it")
     else:
         GreedyAgent(read_policy(policy), settings, settings.tasks[-1], None)
         run = RunFolder.create(out, settings, performed=policy.name)
+        open_store(run.store_file, settings).close()
         learner = {
             "out": str(out.resolve()),
             "policy": str(policy.resolve()),

@@ -35,6 +35,7 @@ def run_loop(
                 if time.monotonic() - kept_s > _KEEP_EVERY_S:
                     batch, unkept, kept_s = unkept, [], time.monotonic()
                     keep(batch)
+                    agent.on_all_stored()
                     show(agent)
     finally:
         keep(unkept)

@@ -48,7 +48,16 @@ class Request:
                 f"a port is for the robot khepera, but the robot is {settings.robot.kind}"
             )
         if self.camera is not None:
+            if settings.robot.kind in ("sim", "gazebo"):
+                raise UserError(
+                    f"the robot {settings.robot.kind} has its own camera: name another robot"
+                )
             on_topics = settings.robot.kind == "topics"
             name = "robot.image_topic" if on_topics else "camera.source"
             settings = settings.updated({name: self.camera})
-        return settings.extended_to(self.steps) if resumed else settings.with_steps(self.steps)
+        if resumed is None:
+            return settings.with_steps(self.steps)
+        own = RunFolder.open(resumed).settings()
+        if self.steps and settings.with_steps(own.steps).tasks == own.tasks:
+            return settings.with_steps(own.steps).extended_to(self.steps)
+        return settings.extended_to(self.steps)

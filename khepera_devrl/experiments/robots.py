@@ -9,8 +9,15 @@ from khepera_devrl.sim.arena import Arena
 from khepera_devrl.sim.gazebo import Gazebo, find_gazebo
 
 
+def _refuse_fast_loop_settings(settings: Settings) -> None:
+    for name in ("episode_steps", "dart_chance"):
+        if getattr(settings.arena, name) and settings.robot.kind in ("sim", "gazebo"):
+            raise UserError(f"arena.{name} works only in the fast loop: use learn --robot sim")
+
+
 def open_robot(settings: Settings) -> Robot:
     """A simulated robot is its own camera."""
+    _refuse_fast_loop_settings(settings)
     match settings.robot.kind:
         case "sim":
             return Arena(settings, settings.seed)
@@ -23,6 +30,7 @@ def open_robot(settings: Settings) -> Robot:
 
 def check_devices(settings: Settings, camera: bool = True) -> None:
     """Fail with one line before a run's folder is made or a node is started."""
+    _refuse_fast_loop_settings(settings)
     if settings.robot.kind == "gazebo":
         find_gazebo()
     elif settings.robot.kind == "khepera":

@@ -17,7 +17,15 @@ from khepera_devrl.storage.run_folder import RunFolder
 from khepera_devrl.transitions import Layout, Transitions
 
 _KIND = "stripe"
-_COUNTERS = ("steps", "refit_step", "goal_index", "stage_index", "recent_reward", "competence")
+_COUNTERS = (
+    "steps",
+    "refit_step",
+    "trial_end",
+    "goal_index",
+    "stage_index",
+    "recent_reward",
+    "competence",
+)
 
 
 def save(run: RunFolder, learner: Learner, results: dict[str, Any]) -> None:
@@ -101,8 +109,13 @@ class Checkpoint:
         learner.policies = {task: self.policy(task) for task in self.tasks}
         learner.inherited = self.transitions("inherited")
         learner.memory.add_all(self.transitions())
-        curious = self._arrays.get("explorer.weights") if learner.policy.features.width else None
-        learner.adopt(learner.policy, curious)
+        policy = learner.policy
+        if learner.trial_end > learner.refit_step:
+            learner.start_anew()
+        else:
+            learner.adopt(
+                policy, self._arrays.get("explorer.weights") if policy.features.width else None
+            )
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -41,6 +41,8 @@ def plan_sweep(file: Path, out: Path) -> dict[str, dict[Path, Settings]]:
         try:
             settings = settings_from([*sweep.settings.items(), *own.items()])
             goals_of(settings)
+            if "seed" in sweep.settings | own:
+                raise UserError("a sweep sets the seed itself: give the number of 'seeds'")
             if settings.robot.kind != "sim":
                 raise UserError("a sweep runs only on the robot sim")
         except UserError as error:

@@ -18,10 +18,10 @@ from khepera_devrl.settings import Settings
 from khepera_devrl.storage.files import write_whole
 from khepera_devrl.storage.run_folder import RunFolder
 from khepera_devrl.storage.store import Store
-from khepera_devrl.transitions import Recording, Transition
+from khepera_devrl.transitions import Recording, Transition, Transitions
 
 _CHECKPOINT_EVERY_S = 20.0
-_FIXED_ON_RESUME = ("seed", "sensor", "actions", "learner", "growth")
+_FIXED_ON_RESUME = ("seed", "sensor", "actions", "learner", "growth", "arena")
 
 
 class Point(NamedTuple):
@@ -35,8 +35,16 @@ class Point(NamedTuple):
 
 
 def open_store(path: Path, settings: Settings) -> Store:
-    sensor = settings.sensor.model_dump(mode="json")
-    return Store.for_writing(path, settings.layout, sensor=sensor, robot=settings.robot.kind)
+    about = settings.model_dump(mode="json", include={"sensor", "actions"})
+    rewards = [task.model_dump(mode="json")["reward"] for task in settings.tasks]
+    return Store.for_writing(
+        path,
+        settings.layout,
+        sensor=about["sensor"],
+        moves=about["actions"],
+        rewards=rewards,
+        robot=settings.robot.kind,
+    )
 
 
 class Training:
@@ -75,10 +83,13 @@ class Training:
         checkpoint = saved.Checkpoint(run)
         learner = Learner(settings, settings.layout, goals_of(settings))
         checkpoint.restore(learner)
-        run.save_settings(settings)
         training = cls(run, learner, [Point(*row) for row in checkpoint.results["curve"]])
         with Store(run.store_file) as store:
             unseen = store.read(skip=learner.steps).transitions
+        if settings.steps < (taken := learner.steps + len(unseen)):
+            run.unlock()
+            raise UserError(f"{out} has {taken} steps already: --steps counts those too")
+        run.save_settings(settings)
         for transition in unseen.rows():
             training.observe(transition)
         return training
@@ -97,6 +108,9 @@ class Training:
             self._note_point(goal, stage)
         if due or learner.stage is not stage:
             self._note_point(learner.goal, learner.stage)
+
+    def save_if_due(self) -> None:
+        """Call it when the store has every step: a killed run catches up from there."""
         if time.monotonic() - self._saved_s > _CHECKPOINT_EVERY_S:
             self.save()
 
@@ -130,7 +144,10 @@ def inherit(learner: Learner, source: Path) -> None:
     policy = checkpoint.policy()
     if policy.recurrence != learner.settings.learner.recurrence:
         raise UserError(f"{source} was learned with learner.recurrence {policy.recurrence}")
-    memory = Recording(checkpoint.layout, checkpoint.transitions())
+    memory = Recording(
+        checkpoint.layout,
+        Transitions.join(checkpoint.transitions("inherited"), checkpoint.transitions()),
+    )
     learner.inherit(
         memory.in_layout(learner.layout, f"the checkpoint of {source}", "this run"), policy
     )

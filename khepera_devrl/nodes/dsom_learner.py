@@ -58,6 +58,8 @@ class LiveLearner:
     def _decide(self, stepper: Stepper, now_s: float) -> None:
         assert stepper.reading
         levels = stepper.reading.levels
+        if not self._outbox.waiting:
+            self._agent.on_all_stored()
         if self._pending and stepper.broken:
             self._dropped += 1
         elif self._pending:

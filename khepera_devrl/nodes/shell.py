@@ -140,13 +140,22 @@ def _descriptor(value: Any, field: FieldInfo) -> ParameterDescriptor:
     return descriptor
 
 
+def _start_ros(name: str) -> None:
+    try:
+        # rclpy's own handlers would close the context before a last stop could be published.
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:
+        raise UserError(str(error)) from None
+    if rclpy.utilities.remove_ros_args()[1:]:
+        raise UserError(f"its only arguments are parameters: {name} --ros-args -p NAME:=VALUE")
+
+
 def run_node(name: str, sections: tuple[str, ...], build: Callable[[Shell], object]) -> None:
     """`sections` names the settings and options that the node shows as its parameters."""
     supervisor = os.environ.get(SUPERVISOR_VARIABLE)
     with stop_requests() as stop:
-        # rclpy's own handlers would close the context before a last stop could be published.
-        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         try:
+            _start_ros(name)
             node = Shell(name, sections, stop)
             with node.closing:
                 build(node)

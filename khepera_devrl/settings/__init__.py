@@ -9,6 +9,7 @@ from typing import Any, Self
 import yaml
 from pydantic import Field, model_validator
 
+from khepera_devrl.errors import UserError
 from khepera_devrl.settings import loading
 from khepera_devrl.settings.arena import ArenaSettings
 from khepera_devrl.settings.learner import PRESETS, GrowthSettings, LearnerSettings
@@ -81,6 +82,8 @@ class Settings(Section):
         return self if total is None else self._with_task_steps(earlier, total)
 
     def _with_task_steps(self, earlier: list[int], total: int) -> "Settings":
+        if total <= sum(earlier):
+            raise UserError(f"--steps must be above {sum(earlier)}, which the earlier tasks take")
         steps = zip(self.tasks, [*earlier, total - sum(earlier)], strict=True)
         return self.updated({"tasks": [task.model_dump() | {"steps": n} for task, n in steps]})
 

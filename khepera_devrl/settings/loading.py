@@ -1,6 +1,7 @@
 """Settings from YAML files and dotted overrides, with mistakes as one line."""
 
 import difflib
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -9,6 +10,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from khepera_devrl.errors import UserError
+from khepera_devrl.transitions import NAME_PATTERN
 
 MAX_FILE_BYTES = 100_000
 _MOST_ALIASES = 32
@@ -43,14 +45,23 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+# YAML 1.1 would read 010 as 8 and 1:30 as 90. As text, numbers are left to the schema.
+_Loader.add_constructor(
+    "tag:yaml.org,2002:int",
+    lambda _, node: int(node.value) if re.fullmatch(r"[-+]?\d{1,18}", node.value) else node.value,
+)
+
+
 def parse_yaml(text: str | bytes, where: str) -> Any:
     try:
         return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise UserError(f"{where}, line {line}: {error.problem}") from None
-    except (yaml.YAMLError, RecursionError) as error:
-        raise UserError(f"{where} is not YAML in UTF-8: {str(error).splitlines()[0]}") from None
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
+        raise UserError(
+            f"{where} is not valid YAML in UTF-8: {str(error).splitlines()[0]}"
+        ) from None
 
 
 def read_file(path: Path) -> list[tuple[str, Any]]:
@@ -75,6 +86,12 @@ def apply(values: Mapping[str, Any], entries: Iterable[tuple[str, Any]]) -> dict
     for name, value in entries:
         key, _, rest = str(name).partition(".")
         current = changed.get(key)
+        if rest and isinstance(current, list | tuple):
+            places = {str(place): entry for place, entry in enumerate(current)}
+            if rest.partition(".")[0] not in places:
+                raise UserError(f"unknown setting {name!r}: {key} is a list of {len(current)}")
+            changed[key] = list(apply(places, [(rest, value)]).values())
+            continue
         table = current if isinstance(current, dict) else {}
         if rest:
             value = apply(table, [(rest, value)])
@@ -97,6 +114,8 @@ def validate(model: type[Model], values: Mapping[str, Any]) -> Model:
             hint = f"; did you mean {close[0]!r}?" if close else ""
             raise UserError(f"unknown setting {name!r}{hint}") from None
         cause = first["msg"].removeprefix("Value error, ")
+        if first.get("ctx", {}).get("pattern") == NAME_PATTERN:
+            cause = "a name has lower-case letters, digits and _"
         if not isinstance(first["input"], dict | list):
             cause += f" (it is {first['input']!r})"
         raise UserError(f"setting {name!r}: {cause}" if name else cause) from None

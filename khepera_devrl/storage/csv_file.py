@@ -1,6 +1,7 @@
 """Transitions as CSV: b1..bK, action, reward, next_b1..next_bK, however a spreadsheet saved it."""
 
 import csv
+import difflib
 import math
 import re
 from array import array
@@ -13,7 +14,14 @@ import numpy as np
 
 from khepera_devrl.errors import UserError
 from khepera_devrl.settings.task import MAX_STRIPES
-from khepera_devrl.transitions import NAME_PATTERN, Layout, Recording, Transition, Transitions
+from khepera_devrl.transitions import (
+    LARGEST_REWARD,
+    NAME_PATTERN,
+    Layout,
+    Recording,
+    Transition,
+    Transitions,
+)
 
 MAX_FILE_BYTES = 1_000_000_000
 _MOST_TITLE_ROWS = 100
@@ -131,14 +139,14 @@ def _parse(cells: list[str], header: _Header, k: int) -> list[float]:
         except ValueError:
             value = math.nan
         if place == k + 1:
-            valid = math.isfinite(value) and not (
+            valid = abs(value) <= LARGEST_REWARD and not (
                 header.delimiter != ";" and _COULD_BE_THOUSANDS.fullmatch(text)
             )
         else:
             valid = 0 <= value <= 1
         if not valid:
             name = column_names(header.inputs)[place]
-            wanted = "a plain finite number" if place == k + 1 else "a level from 0 to 1"
+            wanted = "a plain number within ±1e12" if place == k + 1 else "a level from 0 to 1"
             raise UserError(
                 f"{name} is {text[:40]!r}, not {wanted}" if text else f"{name} is missing"
             )
@@ -168,8 +176,12 @@ class _ActionNames:
 
     def refuse_rare(self, counts: np.ndarray, path: Path) -> None:
         for number, row in self._first_rows.items():
-            if counts[number] < max(_FEWEST_ROWS_OF_OWN_ACTION, counts.sum() / 100):
+            used = [name for name, count in zip(self._known, counts, strict=False) if count]
+            misspelt = difflib.get_close_matches(self.names[number], used, cutoff=0.85)
+            if misspelt or counts[number] < max(_FEWEST_ROWS_OF_OWN_ACTION, counts.sum() / 100):
                 raise UserError(f"{path}, row {row}: {self._unknown(self.names[number])}")
 
     def _unknown(self, text: str) -> str:
-        return f"unknown action {text[:40]!r}; the settings have {', '.join(self._known)}"
+        return (
+            f"unknown action {text[:40]!r}: the settings (--config) have {', '.join(self._known)}"
+        )

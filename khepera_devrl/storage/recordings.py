@@ -36,7 +36,7 @@ def write_recording(path: Path, recording: Recording) -> None:
             with draft.open("w", encoding="utf-8", newline="") as file:
                 csv_file.write_rows(file, recording.layout, rows)
         else:
-            with Store.for_writing(draft, recording.layout) as store:
+            with Store.for_writing(draft, recording.layout, **recording.about) as store:
                 store.append("converted", 0, rows)
 
 

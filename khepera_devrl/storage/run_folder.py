@@ -37,7 +37,10 @@ class RunFolder:
     @staticmethod
     def require_free(path: Path) -> None:
         if path.exists() and (path.is_file() or any(path.iterdir())):
-            raise UserError(f"{path} exists already: choose another name, or go on with --resume")
+            raise UserError(
+                f"{path} exists already and is never overwritten: choose another name (a stopped "
+                "run on a robot takes --resume)"
+            )
 
     @classmethod
     def create(cls, path: Path, settings: Settings, **about: Any) -> RunFolder:

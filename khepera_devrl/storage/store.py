@@ -56,7 +56,7 @@ class Store(Device):
             self.layout = Layout(tuple(self.about["inputs"]), tuple(self.about["actions"]))
 
     @classmethod
-    def for_writing(cls, path: Path, layout: Layout, **about: Any) -> Store:
+    def for_writing(cls, path: Path, layout: Layout, /, **about: Any) -> Store:
         """Open a store that has this layout, or make one. `about` describes the sensor."""
         if not path.exists():
             about |= {"inputs": layout.inputs, "actions": layout.actions}
@@ -70,6 +70,12 @@ class Store(Device):
             store.close()
             store.layout.require_inputs(layout.inputs, str(path), "the sensor")
             raise UserError(f"{path} has other actions: {', '.join(store.layout.actions)}")
+        for key in ("sensor", "moves", "rewards"):
+            if key in about and store.about.get(key, about[key]) != about[key]:
+                store.close()
+                raise UserError(
+                    f"{path} was recorded with other {key} settings: give the same --config"
+                )
         return store
 
     def append(self, run_id: str, first: int, rows: Sequence[Transition]) -> None:
@@ -110,7 +116,7 @@ class Store(Device):
                 np.ones(len(rows)),
             )
         data.require_valid(self.layout, str(self.path))
-        return Recording(self.layout, data)
+        return Recording(self.layout, data, self.about)
 
     def _one(self, query: str, *values: object) -> int:
         with self._explained():

@@ -1,6 +1,7 @@
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -117,3 +118,39 @@ def test_a_cut_off_checkpoint_is_named(cli, learned_run, tmp_path):
     checkpoint = shutil.copytree(learned_run, tmp_path / "run") / "checkpoint.safetensors"
     checkpoint.write_bytes(checkpoint.read_bytes()[:-100])
     assert "cut off" in cli.refusal("evaluate", checkpoint.parent)
+
+
+def test_what_was_inherited_is_handed_on(cli, learned_run, tmp_path):
+    cli.json(*LEARN, "--from", learned_run, "--steps", 5, "--out", tmp_path / "heir")
+    result = cli.json(*LEARN, "--from", tmp_path / "heir", "--steps", 5, "--out", tmp_path / "next")
+    assert result["simulated_score"] > 0.75
+
+
+def test_the_talk_preset_starts_where_a_talk_run_stopped(cli, learned_run, tmp_path):
+    talk = (*LEARN, "--preset", "talk")
+    cli.json(*talk, "--steps", 300, "--out", tmp_path / "first")
+    cli.json(*talk, "--from", tmp_path / "first", "--steps", 1, "--out", tmp_path / "second")
+    first, second = (load_policy(tmp_path / name).weights for name in ("first", "second"))
+    assert (first == second).all(axis=0).sum() == 2
+    assert "only from a talk run" in cli.refusal(
+        *talk, "--from", learned_run, "--out", tmp_path / "third"
+    )
+
+
+def test_the_same_command_resumes_a_sequence_whose_tasks_need_their_settings(cli, tmp_path):
+    config = Path(__file__).parents[2] / "config" / "sequence.yaml"
+    command = (*LEARN, "--config", config, "--steps", 120, "--out", tmp_path / "run")
+    assert cli.json(*command) == cli.json(*command, "--resume")
+    assert "settings.yaml" in cli.refusal("evaluate", tmp_path / "run", "--task", "face_red")
+    assert "fast loop" in cli.refusal("up", "--config", config, "--out", tmp_path / "graph")
+
+
+def test_a_store_takes_no_transitions_of_another_task(cli, tmp_path):
+    record = ("record", "--out", tmp_path / "r.db", "--steps")
+    cli.json(*record, 10)
+    assert "other moves" in cli.refusal(
+        *record, 20, "--resume", "--set", "actions.left.turn_deg=90"
+    )
+    cli.json("data", "convert", tmp_path / "r.db", tmp_path / "copy.db")
+    with Store(tmp_path / "copy.db") as store:
+        assert (store.about["robot"], len(store)) == ("sim", 10)

@@ -59,6 +59,9 @@ def test_a_dotted_name_changes_one_action_and_a_table_replaces_all(tmp_path):
         ("seed: 1\nseed: 2", "line 2: 'seed' is given twice"),
         ("sensor: {stripes: [", "line 1"),
         ("", "empty"),
+        ("seed: 2027-13-45", "not valid YAML"),
+        ("growth: {at_step: yes}", "growth.at_step.*yes or no"),
+        ("tasks.3.steps: 5", "tasks is a list of 1"),
         ("seed: !!python/object/apply:os.getpid []", "could not determine a constructor"),
         ("tasks: [{actions: [jump]}]", "unknown action 'jump'"),
         ("sensor: {stripes: 5}", "3 reward weights for 5 blue stripes"),
@@ -69,3 +72,16 @@ def test_a_dotted_name_changes_one_action_and_a_table_replaces_all(tmp_path):
 def test_a_mistake_is_named(tmp_path, text, cause):
     with pytest.raises(UserError, match=cause):
         goals_of(load(tmp_path, text))
+
+
+def test_the_manual_describes_every_setting():
+    manual = (CONFIG.parent / "docs" / "settings.md").read_text()
+    schema = Settings.model_json_schema()
+    for section in (schema, *schema["$defs"].values()):
+        for name, field in section["properties"].items():
+            assert "$ref" in field or f"{name}` |" in manual
+            assert "$ref" in field or field["description"] in manual
+
+
+def test_a_list_entry_is_set_by_its_number_and_010_is_ten(tmp_path):
+    assert load(tmp_path, "tasks.0.steps: 010").steps == 10
