@@ -19,6 +19,10 @@ class FreezeWatch:
         self._picture = np.empty(0, np.uint8)
         self._first_seen_at: Pose | None = None
 
+    @property
+    def has_odometry(self) -> bool:
+        return bool(self._odometry)
+
     def on_odometry(self, odometry: Odometry) -> None:
         self._odometry.append(odometry)
 

@@ -46,15 +46,23 @@ def mobility(data: Transitions, actions: int) -> Floats:
     return np.bincount(data.actions, data.weights * change**2, actions) / (total + 1e-12)
 
 
-def find_background(data: Transitions, mobilities: Floats) -> Background:
-    """The blob of readings that even the most mobile actions leave unchanged."""
+def find_background(data: Transitions, mobilities: Floats, has_trace: bool) -> Background:
+    """The blob of readings that even the most mobile actions leave unchanged.
+
+    A fading trace is information, not noise, so the blob is measured on the readings alone.
+    """
+    parts = 2 if has_trace else 1
+    now = slice(data.levels.shape[1] // parts)
     moving = data[(mobilities >= 0.55 * mobilities.max())[data.actions]]
     cumulative = np.cumsum(moving.weights)
     rows = np.searchsorted(cumulative, (np.arange(_SAMPLE) + 0.5) / _SAMPLE * cumulative[-1])
-    before, after = moving.levels[rows], moving.next_levels[rows]
+    before, after = moving.levels[rows, now], moving.next_levels[rows, now]
     change = _norm(after - before)
     centre = np.median(before[change <= _quantile(change, 0.15)], axis=0)
-    extent = max(1e-3, *(_norm(part - centre).max() for part in (data.levels, data.next_levels)))
+    extent = max(
+        1e-3,
+        *(_norm(part - np.tile(centre, parts)).max() for part in (data.levels, data.next_levels)),
+    )
     # Shrinking from above cannot get stuck on a knot of equal readings, such as clipped zeros.
     smallest, largest = (share * float(extent) for share in _RADIUS_PER_EXTENT)
     radius = largest
@@ -64,7 +72,7 @@ def find_background(data: Transitions, mobilities: Floats) -> Background:
         spread = max(factor * _quantile(farther[inside], share) for share, factor in _SPREADS)
         radius = min(largest, max(smallest, spread))
         centre = (before[inside] + after[inside]).mean(axis=0) / 2
-    return Background(centre, radius, float(extent))
+    return Background(np.tile(centre, parts), radius, float(extent))
 
 
 def implied_stillness(data: Transitions, background: Background, mobilities: Floats) -> Transitions:

@@ -43,7 +43,7 @@ def fit(
     trust = min(1.0, _MOST_WEIGHT_PER_ROW * len(data) / data.weights.sum())
     data = replace(data, weights=data.weights * trust)
     mobilities = backgrounds.mobility(data, actions)
-    background = backgrounds.find_background(data, mobilities)
+    background = backgrounds.find_background(data, mobilities, bool(settings.recurrence))
     features = _settled_features(dsom.copy(), data, background, settings, rng)
     data = Transitions.join(
         data,

@@ -115,7 +115,7 @@ def learning_graph(
         }
     shared: Parameters = {"config": str(run.settings_file.resolve()), "lockstep": simulated}
     nodes = _device_nodes(settings, shared) | {
-        "stripe_sensor": shared,
+        "stripe_sensor": shared | {"needs_odometry": not simulated},
         "replay_store": shared | {"store": str(run.store_file.resolve())},
         "dsom_learner": shared | learner,
     }

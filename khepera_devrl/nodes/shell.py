@@ -34,6 +34,8 @@ class Options(Section):
     """A YAML file of settings. Other parameters win over it."""
     lockstep: bool = False
     """The simulation advances only once its last stamp has been answered on cmd_vel."""
+    needs_odometry: bool = False
+    """Give no stripes until odometry comes, without which a frozen camera goes unnoticed."""
     out: str = ""
     """The run's folder."""
     resume: bool = False

@@ -25,6 +25,8 @@ def read_stripes(node: Shell) -> None:
         watch.on_odometry(decoding.odometry(message))
 
     def read(rgb: Pixels, stamp: Time) -> None:
+        if node.options.needs_odometry and not watch.has_odometry:
+            return
         frozen = watch.is_frozen(Frame(decoding.seconds(stamp), rgb))
         node.say_trouble(
             "the camera is frozen: the robot turned, but its picture did not" if frozen else None
@@ -41,7 +43,7 @@ def read_stripes(node: Shell) -> None:
 
 
 def main() -> None:
-    run_node("stripe_sensor", ("sensor", "robot"), read_stripes)
+    run_node("stripe_sensor", ("sensor", "robot", "lockstep", "needs_odometry"), read_stripes)
 
 
 if __name__ == "__main__":
