@@ -20,6 +20,7 @@ from khepera_devrl.development.policy import StripePolicy
 from khepera_devrl.development.recurrence import Chain, Trace, state_view
 from khepera_devrl.errors import UserError
 from khepera_devrl.settings import Settings
+from khepera_devrl.settings.reward import Reward
 from khepera_devrl.transitions import Layout, Transition, Transitions
 
 _REFIT_STEPS = (10, 200)
@@ -54,7 +55,7 @@ class Learner:
         self.competence = 0.0
         """The learner's own estimate of how well it does, which needs no simulator."""
         self.refit_step = 0
-        self._ends = list(accumulate(goal.steps for goal in goals))
+        self._starts = list(accumulate((goal.steps for goal in goals), initial=0))
         self._chain, self._acting_trace = Chain(recurrence), Trace(recurrence)
         self._acting_rng: np.random.Generator | None = None
         self.begin(0, stage_index=0)
@@ -88,15 +89,18 @@ class Learner:
         self.recent_reward += (step.reward - self.recent_reward) / _REWARD_HORIZON
         if self.online:
             self._update(step)
-        ends_goal = self.steps == self._ends[self.goal_index]
-        if ends_goal or self.steps - self.refit_step >= np.clip(self.steps // 20, *_REFIT_STEPS):
+        in_goal = self.steps - self._starts[self.goal_index]
+        ends_goal = in_goal == self.goal.steps
+        if ends_goal or self.steps - self.refit_step >= np.clip(in_goal // 20, *_REFIT_STEPS):
             self.refit()
         if ends_goal and self.goal is not self.goals[-1]:
             self.begin(self.goal_index + 1)
-        elif self.stage is not self.goal.stages[-1] and self.plateau.reached(
-            self.steps, self.settings.growth
-        ):
+        elif self._is_ready_to_grow():
             self.grow()
+
+    def _is_ready_to_grow(self) -> bool:
+        can_grow = self.stage is not self.goal.stages[-1]
+        return can_grow and self.plateau.reached(self.steps, self.settings.growth)
 
     def study(self, data: Transitions) -> None:
         """Learn every goal from a recording."""
@@ -178,6 +182,10 @@ class Learner:
         data = None if self.online else self.experience()
         if not data:
             return
+        earlier = self.goals[self.goal_index - 1].reward if self.goal_index else None
+        if earlier and not data.rewards.any():
+            # Until the new reward has been met, the search starts from where the last one was.
+            data = self._relabelled(data, earlier)
         policy, view = self.explorer.policy, self.explorer.policy.view
         seen = replace(data, levels=data.levels @ view, next_levels=data.next_levels @ view)
         settings, actions = self.settings.learner, len(self.stage.actions)
@@ -193,22 +201,19 @@ class Learner:
         for order in self.goal.analogies:
             if self.settings.learner.recurrence:
                 order = np.append(order, order + len(order))
-            hints.append(
-                _as_hint(
-                    replace(own, levels=own.levels[:, order], next_levels=own.next_levels[:, order])
-                )
-            )
+            levels, next_levels = own.levels[:, order], own.next_levels[:, order]
+            hints.append(_as_hint(replace(own, levels=levels, next_levels=next_levels)))
         return self.in_stage(Transitions.join(*hints, own))
 
     def in_stage(self, data: Transitions) -> Transitions:
         """The transitions of this stage's actions, numbered as its policy's, and relabelled."""
         numbers = np.full(len(self.layout.actions), -1)
         numbers[list(self.stage.actions)] = range(len(self.stage.actions))
-        data = replace(data, actions=numbers[data.actions])
-        if self.goal.reward is not None:
-            readings = data.next_levels[:, : len(self.layout.inputs)]
-            data = replace(data, rewards=self.goal.reward(readings))
-        return data[data.actions >= 0]
+        data = replace(data, actions=numbers[data.actions])[numbers[data.actions] >= 0]
+        return self._relabelled(data, self.goal.reward) if self.goal.reward else data
+
+    def _relabelled(self, data: Transitions, reward: Reward) -> Transitions:
+        return replace(data, rewards=reward(data.next_levels[:, : len(self.layout.inputs)]))
 
     def _update(self, step: Transition) -> None:
         if step.action in self.stage.actions:
@@ -220,7 +225,7 @@ class Learner:
         """The talk's use of its recording: present random samples, again and again."""
         rng, first = self._rng(purpose=4), self.steps
         while self.steps < first + steps:
-            data, stage = self.experience(), self.stage
+            data = self.experience()
             if not data:
                 break
             rows = data.rows()
@@ -230,9 +235,7 @@ class Learner:
             for draw in draws:
                 online.update(self.policy, rows[draw], self.settings.learner, self._readout_rate())
                 self.steps += 1
-                if stage is not self.goal.stages[-1] and self.plateau.reached(
-                    self.steps, self.settings.growth
-                ):
+                if self._is_ready_to_grow():
                     self.grow()
                     break
         while self.stage is not self.goal.stages[-1]:
