@@ -12,7 +12,11 @@ from khepera_devrl.experiments.interruption import Stopped
 
 def _group(purpose: str) -> typer.Typer:
     return typer.Typer(
-        help=purpose, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+        help=purpose,
+        add_completion=False,
+        context_settings={"terminal_width": 100},
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
     )
 
 

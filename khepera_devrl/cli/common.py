@@ -23,6 +23,7 @@ Config = Annotated[
     Option(
         "--config",
         "--calibration",
+        metavar="FILE",
         help="A YAML file of settings or a calibration; later ones win.",
     ),
 ]

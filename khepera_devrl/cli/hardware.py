@@ -17,7 +17,7 @@ def doctor(
     assignments: common.Set = None,
     as_json: common.Json = False,
 ) -> None:
-    """Check the devices named, or with none named the robot, the camera and ROS. Nothing moves."""
+    """Check the robot, the camera and ROS. Nothing moves; --port or --camera alone checks one."""
     from khepera_devrl.experiments import doctor as checks
     from khepera_devrl.experiments.request import Request
 

@@ -17,9 +17,12 @@ Run = Annotated[Path, Argument(help="A run's folder.")]
 def learn(
     robot: common.Robot = None,
     dataset: Annotated[
-        list[Path] | None, Option(help="A store, CSV file, bag or run; may be given several times.")
+        list[Path] | None,
+        Option(metavar="FILE", help="A store, CSV file, bag or run; may be given several times."),
     ] = None,
-    more_datasets: Annotated[list[Path] | None, Argument(hidden=True, metavar="")] = None,
+    more_datasets: Annotated[
+        list[Path] | None, Argument(metavar="[FILE]", help="More datasets, after --dataset.")
+    ] = None,
     out: common.Out = None,
     steps: common.Steps = None,
     preset: common.Preset = None,
@@ -108,7 +111,7 @@ def evaluate(
     assignments: common.Set = None,
     as_json: common.Json = False,
 ) -> None:
-    """Score a run's greedy policy, on the reference task unless --config gives another."""
+    """Score a run's greedy policy. The task is the reference one unless --config gives another."""
     from khepera_devrl.experiments import scoring
     from khepera_devrl.experiments.request import Request
     from khepera_devrl.experiments.saved import Checkpoint

@@ -22,7 +22,7 @@ def demo(
     assignments: common.Set = None,
     as_json: common.Json = False,
 ) -> None:
-    """A simulated Khepera learns over ROS 2 to face the blue panel, then writes its report."""
+    """A simulated Khepera learns over ROS 2 to face the blue panel."""
     from khepera_devrl.experiments.request import Request
 
     request = Request(config or [], assignments or [], "sim", preset=preset, seed=seed, steps=steps)

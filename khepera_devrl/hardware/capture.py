@@ -32,7 +32,7 @@ class Capture(Camera):
         # OpenCV and FFmpeg would print their own lines for every failed attempt.
         os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
         os.environ.setdefault("OPENCV_FFMPEG_CAPTURE_OPTIONS", "analyzeduration;200000")
-        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+        getattr(cv2.utils, "logging", cv2).setLogLevel(0)  # It moved in OpenCV 5.
         self._thread = threading.Thread(target=self._keep_reading, daemon=True)
         self._thread.start()
         if not self._arrived.wait(_FIRST_FRAME_S) or self._frame is None:
