@@ -21,6 +21,7 @@ from learning import greedy, living, new_learner
 
 TARGET, MOST = 0.75, 20_000
 CANDIDATES, TUNING_SEEDS, SEEDS = 16, range(2), range(1000, 1010)
+Result = tuple[int, float, int, float]
 SPACES = {
     DQN: {
         "learning_rate": (1e-3, 3e-3, 1e-2),
@@ -44,22 +45,36 @@ SPACES = {
 
 
 class Race:
-    """Scores every 10 samples at first, then after each further 5 %."""
+    """Scores every 10 samples at first, then after each further 5 %.
+
+    It notes when the target is first touched, and from when it holds for as many samples again.
+    """
 
     def __init__(self, measure: Callable[[], float]) -> None:
         self.measure, self.due = measure, 10
         self.started = time.perf_counter()
-        self.result = (0, 0.0)
+        self.touched = self.held = self.last = (0, 0.0)
+
+    @property
+    def result(self) -> Result:
+        return (
+            *(self.touched if self.touched[0] else self.last),
+            *(self.held if self.held[0] else self.last),
+        )
 
     def goes_on(self, samples: int) -> bool:
         if samples < self.due:
             return True
         paused = time.perf_counter()
-        self.result = (samples, paused - self.started)
-        reached = self.measure() >= TARGET
+        self.last = (samples, paused - self.started)
+        if self.measure() < TARGET:
+            self.held = (0, 0.0)
+        elif not self.held[0]:
+            self.held = self.last
+            self.touched = self.touched if self.touched[0] else self.last
         self.started += time.perf_counter() - paused
         self.due = min(MOST, samples + max(10, samples // 20))
-        return not reached and samples < MOST
+        return samples < (min(MOST, 2 * self.held[0]) or MOST)
 
 
 class PeerPolicy:
@@ -75,14 +90,14 @@ class PeerPolicy:
         return self.model.predict(levels, deterministic=True)[0]
 
 
-def race_ours(seed: int) -> tuple[int, float]:
+def race_ours(seed: int) -> Result:
     race = Race(lambda: greedy(learner))
     learner = new_learner(Settings(seed=seed))
     next(samples for samples in living(learner) if not race.goes_on(samples))
     return race.result
 
 
-def race_peer(kind: type, options: dict, seed: int, most: int = MOST) -> tuple[int, float]:
+def race_peer(kind: type, options: dict, seed: int, most: int = MOST) -> Result:
     torch.set_num_threads(1)
     model = kind("MlpPolicy", gymnasium.make("khepera_devrl/Stripes-v0"), seed=seed, **options)
     race = Race(lambda: score(PeerPolicy(model), Settings()).mean_reward)
@@ -90,13 +105,10 @@ def race_peer(kind: type, options: dict, seed: int, most: int = MOST) -> tuple[i
     return race.result
 
 
-def show(name: str, results: list[tuple[int, float]]) -> None:
-    samples, seconds = np.transpose(results)
-    print(
-        f"{name}: samples {interval(samples)} (median {np.median(samples):.0f}), seconds "
-        f"{interval(seconds)}",
-        flush=True,
-    )
+def show(name: str, results: list[Result]) -> None:
+    columns = np.transpose(results)
+    for criterion, (samples, seconds) in (("touches", columns[:2]), ("holds", columns[2:])):
+        print(f"{name} {criterion} it: samples {interval(samples)}, seconds {interval(seconds)}")
 
 
 def main() -> None:
@@ -108,13 +120,12 @@ def main() -> None:
             candidates = [
                 {k: v[rng.integers(len(v))] for k, v in space.items()} for _ in range(CANDIDATES)
             ]
-            costs = [
-                sum(n for n, _ in pool.map(partial(race_peer, kind, c, most=5000), TUNING_SEEDS))
-                for c in candidates
-            ]
-            best = candidates[np.argmin(costs)]
-            print(kind.__name__, "tuned to", best)
-            show(kind.__name__, [race_peer(kind, best, seed) for seed in SEEDS])
+            tunings = (partial(race_peer, kind, options, most=3000) for options in candidates)
+            results = np.array([list(pool.map(tuning, TUNING_SEEDS)) for tuning in tunings])
+            # Each criterion gets the candidate that suits it best.
+            for best in dict.fromkeys(results[..., ::2].sum(axis=1).argmin(axis=0)):
+                print(kind.__name__, "tuned to", candidates[best])
+                show(kind.__name__, [race_peer(kind, candidates[best], seed) for seed in SEEDS])
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 # The five inputs start as clones of one, then are told apart as 3 and as 5. Then actions grow.
 sensor: {stripes: 5}
-growth: {stripes: [1, 3, 5]}
+growth:
+  stripes: [1, 3, 5]
+  patience: 40          # with coarse senses, competence rises in fits and starts
 tasks:
   - name: face_panel
     steps: 800

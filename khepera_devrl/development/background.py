@@ -16,6 +16,7 @@ _SAMPLE = 1500
 # for cameras whose empty view is mostly exact, with a speck now and then.
 _SPREADS = ((0.6, 2.5), (0.9, 1.7))
 _RADIUS_PER_EXTENT = (0.04, 0.25)
+_LEAST_EXTENT = 1e-3
 _PRIOR_STEPS = 100.0
 _PRIOR_EXITS = 30
 
@@ -25,6 +26,11 @@ class Background(NamedTuple):
     radius: float
     extent: float
     """The distance from the centre to the farthest reading: the data's own scale."""
+
+    @property
+    def is_all_there_is(self) -> bool:
+        """Nothing stands out from the blob: it is as wide as it may be, or all is the same."""
+        return self.radius >= _RADIUS_PER_EXTENT[1] * self.extent or self.extent <= _LEAST_EXTENT
 
     def holds(self, inputs: Floats) -> Bools:
         return np.asarray(_norm(inputs - self.centre) <= self.radius)
@@ -60,7 +66,7 @@ def find_background(data: Transitions, mobilities: Floats, has_trace: bool) -> B
     change = _norm(after - before)
     centre = np.median(before[change <= _quantile(change, 0.15)], axis=0)
     extent = max(
-        1e-3,
+        _LEAST_EXTENT,
         *(_norm(part - np.tile(centre, parts)).max() for part in (data.levels, data.next_levels)),
     )
     # Shrinking from above cannot get stuck on a knot of equal readings, such as clipped zeros.

@@ -32,6 +32,7 @@ class Fit(NamedTuple):
     """Readout weights that shun what is little tried."""
     curious: Floats
     """Readout weights that seek it, however many actions away."""
+    sees_only_noise: bool
 
 
 # The matrices are small: threads would fight the nodes for cores, and vary the rounding.
@@ -56,7 +57,7 @@ def fit(
         (readout.solve(settings.discount, optimism) * span + lowest) / (1 - settings.discount)
         for optimism in (-_CAUTION, settings.curiosity)
     )
-    return Fit(features, greedy, curious)
+    return Fit(features, greedy, curious, background.is_all_there_is)
 
 
 def _settled_features(

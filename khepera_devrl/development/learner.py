@@ -5,35 +5,28 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate
-from typing import NamedTuple
 
 import numpy as np
 
 from khepera_devrl.arrays import Floats
 from khepera_devrl.development import fitted, online
 from khepera_devrl.development.dsom import Dsom
+from khepera_devrl.development.explorer import Explorer, Guide
 from khepera_devrl.development.features import Features
 from khepera_devrl.development.goal import Goal, Stage
 from khepera_devrl.development.growth import Plateau, grown_weights
 from khepera_devrl.development.memory import Memory
 from khepera_devrl.development.policy import StripePolicy
-from khepera_devrl.development.recurrence import Chain, Trace, state_view
+from khepera_devrl.development.recurrence import Chain, state_view
 from khepera_devrl.errors import UserError
 from khepera_devrl.settings import Settings
 from khepera_devrl.settings.reward import Reward
 from khepera_devrl.transitions import Layout, Transition, Transitions
 
-_REFIT_STEPS = (10, 200)
+_REFIT_STEPS = (5, 200)
+_TRIAL_STEPS = 35
 _HINT_STEPS = 60.0
 _REWARD_HORIZON = 50
-
-
-class Explorer(NamedTuple):
-    """All that acting needs. It is replaced whole, so another thread may act while this learns."""
-
-    policy: StripePolicy
-    actions: tuple[int, ...]
-    exploration: float
 
 
 def _as_hint(data: Transitions) -> Transitions:
@@ -56,8 +49,8 @@ class Learner:
         """The learner's own estimate of how well it does, which needs no simulator."""
         self.refit_step = 0
         self._starts = list(accumulate((goal.steps for goal in goals), initial=0))
-        self._chain, self._acting_trace = Chain(recurrence), Trace(recurrence)
-        self._acting_rng: np.random.Generator | None = None
+        self._chain = Chain(recurrence)
+        self._explorer: Explorer | None = None
         self.begin(0, stage_index=0)
 
     @property
@@ -74,12 +67,9 @@ class Learner:
 
     def act(self, levels: Floats) -> int:
         """An exploring action, as an index into the layout's actions."""
-        self._acting_rng = rng = self._acting_rng or self._rng(purpose=0)
-        policy, actions, exploration = self.explorer
-        state = self._acting_trace.state(levels)
-        if rng.random() < exploration:
-            return actions[rng.integers(len(actions))]
-        return actions[policy.values(state[None]).argmax()]
+        if self._explorer is None:
+            self._explorer = Explorer(self.settings.learner.recurrence, self._rng(purpose=0))
+        return self._explorer.act(self.guide, levels)
 
     def observe(self, transition: Transition) -> None:
         state, next_state = self._chain.link(transition.levels, transition.next_levels)
@@ -151,7 +141,7 @@ class Learner:
         elif self.online:
             self.adopt(known.changed(view=state_view(self.stage.view, known.recurrence)))
         # A first fit on few trials of something new can be worse than what was known.
-        self.trial_end = self.steps + (0 if self.online else self.settings.growth.patience)
+        self.trial_end = self.steps + (0 if self.online else _TRIAL_STEPS)
         self.plateau = Plateau(self.steps, self.trial_end)
         if not (added or self.online):
             self.start_anew()
@@ -166,15 +156,17 @@ class Learner:
         self.adopt(StripePolicy(layout, view, Features(dsom), weights, settings.recurrence))
         self.refit()
 
-    def adopt(self, policy: StripePolicy, curious_weights: Floats | None = None) -> None:
+    def adopt(
+        self, policy: StripePolicy, curious_weights: Floats | None = None, is_blind: bool = False
+    ) -> None:
         """During a trial, the new policy only explores, and the known one stays the greedy one."""
         if self.steps >= self.trial_end:
             self.policies[self.goal.name] = policy
         guided = self.online or curious_weights is not None
-        self.explorer = Explorer(
-            policy.changed(weights=curious_weights),
-            self.stage.actions,
-            self.settings.learner.exploration if guided else 1.0,
+        random_share = self.settings.learner.exploration if guided else 1.0
+        is_blind |= not (self.online or policy.features.width)
+        self.guide = Guide(
+            policy.changed(weights=curious_weights), self.stage.actions, random_share, is_blind
         )
 
     def refit(self) -> None:
@@ -186,11 +178,12 @@ class Learner:
         if earlier and not data.rewards.any():
             # Until the new reward has been met, the search starts from where the last one was.
             data = self._relabelled(data, earlier)
-        policy, view = self.explorer.policy, self.explorer.policy.view
+        policy, view = self.guide.policy, self.guide.policy.view
         seen = replace(data, levels=data.levels @ view, next_levels=data.next_levels @ view)
         settings, actions = self.settings.learner, len(self.stage.actions)
         fit = fitted.fit(policy.features.dsom, seen, actions, settings, self._rng(purpose=3))
-        self.adopt(policy.changed(features=fit.features, weights=fit.greedy), fit.curious)
+        is_blind = fit.sees_only_noise and not data.rewards.any()
+        self.adopt(policy.changed(features=fit.features, weights=fit.greedy), fit.curious, is_blind)
         best = np.maximum(fit.greedy.max(axis=1), 0) * (1 - settings.discount)
         self._note_competence(float(best.mean()) if data.rewards.any() else 0.0)
 

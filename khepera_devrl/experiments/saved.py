@@ -30,7 +30,7 @@ _COUNTERS = (
 
 def save(run: RunFolder, learner: Learner, results: dict[str, Any]) -> None:
     """`results` is what the run's report shows."""
-    arrays: Arrays = {"explorer.weights": learner.explorer.policy.weights}
+    arrays: Arrays = {"explorer.weights": learner.guide.policy.weights}
     policies = {}
     for name, policy in learner.policies.items():
         features = policy.features

@@ -39,7 +39,7 @@ class LearnerSettings(Section):
 class GrowthSettings(Section):
     at_step: int | None = Field(default=None, ge=0)
     """Grow after every this many steps, instead of when competence levels off. 0 starts grown."""
-    patience: int = Field(default=30, ge=10)
+    patience: int = Field(default=15, ge=10)
     """Competence has levelled off when it has not risen for this many steps."""
     weights: Literal["copy", "random"] = "copy"
     """How a new action's readout starts."""
