@@ -81,7 +81,8 @@ class Learner:
             self._update(step)
         in_goal = self.steps - self._starts[self.goal_index]
         ends_goal = in_goal == self.goal.steps
-        if ends_goal or self.steps - self.refit_step >= np.clip(in_goal // 20, *_REFIT_STEPS):
+        refit_steps = min(max(in_goal // 20, _REFIT_STEPS[0]), _REFIT_STEPS[1])
+        if ends_goal or self.steps - self.refit_step >= refit_steps:
             self.refit()
         if ends_goal and self.goal is not self.goals[-1]:
             self.begin(self.goal_index + 1)

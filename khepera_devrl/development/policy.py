@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -40,7 +42,7 @@ class StripePolicy:
             raise UserError(
                 f"this policy takes {len(self.layout.inputs)} stripe levels, not {reading.size}"
             )
-        if not np.isfinite(reading).all():
+        if not math.isfinite(reading.sum()):
             raise UserError(f"levels must be finite numbers, not {reading[0].tolist()}")
         return int(self.act_batch(reading)[0])
 

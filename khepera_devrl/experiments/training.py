@@ -94,10 +94,6 @@ class Training:
             training.observe(transition)
         return training
 
-    @property
-    def remaining(self) -> int:
-        return max(0, self.settings.steps - self.learner.steps)
-
     def observe(self, transition: Transition) -> None:
         learner = self.learner
         goal, stage = learner.goal, learner.stage

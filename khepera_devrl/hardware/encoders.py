@@ -50,15 +50,14 @@ class Encoders:
             return max(map(abs, steps_m(since))) <= reach_m + _SLACK_M
 
         last = self._last or sample
-        # A robot that turns on the spot keeps its counters small, so a reboot may look possible.
-        zeroed = not any(counters) and not within(0, last)
-        if zeroed or not within(max(speed for _, speed in self._commands), last):
+        if not within(max(speed for _, speed in self._commands), last):
             if self._doubted and not within(TOP_SPEED, self._doubted[-1]):
                 self._doubted.clear()
             self._doubted.append(sample)
             if len(self._doubted) <= _CONFIRMATIONS:
                 return False
-            if zeroed or not within(TOP_SPEED, last):
+            # A robot that turns on the spot has small counters, so a reboot may look possible.
+            if not any(counters) or not within(TOP_SPEED, last):
                 raise CountersRestartedError
         self.travel_m = [old + step for old, step in zip(self.travel_m, steps_m(last), strict=True)]
         self._last, self._doubted = sample, []

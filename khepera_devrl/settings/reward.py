@@ -38,4 +38,6 @@ class Reward(NamedTuple):
         return cls(weights, np.array([condition.at_least for condition in task.reward]))
 
     def __call__(self, levels: Floats) -> Floats:
-        return np.asarray((levels @ self.weights >= self.thresholds).all(axis=-1), np.float64)
+        return np.asarray(
+            np.logical_and.reduce(levels.dot(self.weights) >= self.thresholds, -1), np.float64
+        )

@@ -36,10 +36,7 @@ class _Task:
         return self.table.read().astype(np.float32)
 
     def step(self, actions: Any) -> tuple[Levels, np.ndarray]:
-        actions = np.reshape(actions, len(self.table.poses))
-        if not 0 <= actions.min() <= actions.max() < len(self.action_names):
-            raise ValueError(f"an action is an index into {self.action_names}")
-        self.table.act(actions)
+        self.table.act(np.array(actions, np.int64).reshape(len(self.table.poses)))
         levels = self.table.read()
         return levels.astype(np.float32), self.reward(levels)
 

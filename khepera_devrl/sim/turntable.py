@@ -43,16 +43,14 @@ class Turntable:
         slip = self.rng.normal(1.0, self.settings.arena.turn_error, len(actions))
         if self.settings.arena.dart_chance:
             self._dart()
-        self.poses[:, 2] += self._turns[actions] * slip
-        if self._moves.any():
-            margin = BODY_RADIUS_M + self.settings.safety.obstacle_m
-            _drive(self.poses, self._moves[actions], self._walls, margin)
+        margin = BODY_RADIUS_M + self.settings.safety.obstacle_m
+        _move(self.poses, actions, slip, self._turns, self._moves, self._walls, margin)
 
     def read(self) -> Floats:
         """(robots, inputs) noisy levels."""
         levels = self.read_exactly()
-        levels += self.rng.normal(0.0, self.settings.arena.level_noise, levels.shape)
-        return np.clip(levels, 0.0, 1.0, out=levels)
+        _add_clipped(levels, self.rng.normal(0.0, self.settings.arena.level_noise, levels.shape))
+        return levels
 
     def read_exactly(self) -> Floats:
         sensor = self.settings.sensor
@@ -137,14 +135,31 @@ def _nearness(poses: Floats, walls: Floats) -> Floats:
 
 
 @njit(cache=True)
-def _drive(poses: Floats, moves: Floats, walls: Floats, margin: float) -> None:
-    """Move straight, stopping short of an obstacle as the driver would."""
-    for robot in range(len(poses)):
-        pieces = math.ceil(abs(moves[robot]) / _CREEP_M)
+def _add_clipped(levels: Floats, noise: Floats) -> None:
+    for index in np.ndindex(*levels.shape):
+        levels[index] = min(1.0, max(0.0, float(levels[index] + noise[index])))
+
+
+@njit(cache=True)
+def _move(
+    poses: Floats,
+    actions: Ints,
+    slip: Floats,
+    turns: Floats,
+    moves: Floats,
+    walls: Floats,
+    margin: float,
+) -> None:
+    """Turn, or move straight and stop short of an obstacle as the driver would."""
+    for robot, action in enumerate(actions):
+        if not 0 <= action < len(turns):
+            raise ValueError("an action is an index into action_names")
+        poses[robot, 2] += turns[action] * slip[robot]
+        pieces = math.ceil(abs(moves[action]) / _CREEP_M)
         for _ in range(pieces):
             x, y, yaw = poses[robot, 0], poses[robot, 1], poses[robot, 2]
-            new_x = x + moves[robot] / pieces * math.cos(yaw)
-            new_y = y + moves[robot] / pieces * math.sin(yaw)
+            new_x = x + moves[action] / pieces * math.cos(yaw)
+            new_y = y + moves[action] / pieces * math.sin(yaw)
             if clearance(walls, new_x, new_y) < min(margin, clearance(walls, x, y)):
                 break
             poses[robot, 0], poses[robot, 1] = new_x, new_y

@@ -29,6 +29,14 @@ def test_the_environment_passes_gymnasiums_checker():
     check_env(gymnasium.make("khepera_devrl/Stripes-v0").unwrapped, skip_render_check=True)
 
 
+@pytest.mark.parametrize("action", [-1, 5])
+def test_an_action_out_of_range_is_refused(action):
+    env = gymnasium.make("khepera_devrl/Stripes-v0").unwrapped
+    env.reset(seed=0)
+    with pytest.raises(ValueError, match="index into"):
+        env.step(action)
+
+
 def test_the_vector_environment_truncates_and_then_resets():
     envs = gymnasium.make_vec("khepera_devrl/Stripes-v0", 4)
     envs.reset(seed=0, options={"heading_deg": 0})
