@@ -37,6 +37,14 @@ class Encoders:
         while len(self._commands) > 1 and self._commands[1][0] < horizon_s:
             self._commands.popleft()
 
+    def _fastest_since(self, since_s: float) -> int:
+        fastest = 0
+        for sent_s, speed in reversed(self._commands):
+            fastest = max(fastest, speed)
+            if sent_s <= since_s:
+                break
+        return fastest
+
     def accept(self, counters: tuple[int, ...], asked_s: float, now_s: float, units: Units) -> bool:
         """More movement than was commanded counts only once the next samples agree with it."""
         sample = _Sample(asked_s, counters)
@@ -50,13 +58,14 @@ class Encoders:
             return max(map(abs, steps_m(since))) <= reach_m + _SLACK_M
 
         last = self._last or sample
-        if not within(max(speed for _, speed in self._commands), last):
+        # A robot that turns on the spot has small counters, so a reboot may look like coasting.
+        coasting_s = _COASTING_S if any(counters) else _COASTING_S / 3
+        if not within(self._fastest_since(last.asked_s - coasting_s), last):
             if self._doubted and not within(TOP_SPEED, self._doubted[-1]):
                 self._doubted.clear()
             self._doubted.append(sample)
             if len(self._doubted) <= _CONFIRMATIONS:
                 return False
-            # A robot that turns on the spot has small counters, so a reboot may look possible.
             if not any(counters) or not within(TOP_SPEED, last):
                 raise CountersRestartedError
         self.travel_m = [old + step for old, step in zip(self.travel_m, steps_m(last), strict=True)]

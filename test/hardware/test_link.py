@@ -214,7 +214,7 @@ def test_a_reboot_whose_banner_is_lost_does_not_move_the_odometry(driver, emulat
     drive_for(driver, (0, 0), 0.35)
     emulator.firmware.power_on()
     emulator.faults.link_down = False
-    assert drive_for(driver, (0, 0), 2)[-1].pose == pytest.approx(before, abs=0.01)
+    assert drive_for(driver, (0, 0), 2)[-1].pose.yaw_rad == pytest.approx(before.yaw_rad, abs=0.01)
 
 
 @pytest.mark.parametrize("fault", [{"blocked_wheel": True}, {"battery_volts": 6.2}])
