@@ -33,9 +33,10 @@ def test_the_demo_grows_learns_stores_and_reports(cli, demo):
 
 
 def bearing_deg(levels):
-    """The panel's bearing, from readings in which one of its edges is in the middle stripe."""
+    """The panel's bearing, from whichever stripes hold its edges."""
     b1, b2, b3 = levels.T
-    return np.where(b1 > b3, 24 - 20 * b2, 20 * b2 - 24)
+    aside = np.where(b2 > 0.1, 24 - 20 * b2, 44 - 20 * np.maximum(b1, b3))
+    return np.where(b2 > 0.9, 10 * (b1 - b3), np.sign(b1 - b3) * aside)
 
 
 def test_the_whole_graph_shows_the_level_noise_and_the_slip(demo):
@@ -47,7 +48,7 @@ def test_the_whole_graph_shows_the_level_noise_and_the_slip(demo):
     assert noise == pytest.approx(0.02, rel=0.25)
 
     def measurable(levels):
-        return np.abs(levels[:, 1] - 0.5) < 0.45
+        return levels.max(axis=1) > 0.15  # Far above what noise alone gives.
 
     turns = data[np.isin(data.actions, [number("left"), number("right")])]
     turns = turns[measurable(turns.levels) & measurable(turns.next_levels)]
