@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from khepera_devrl.control.stepper import SIMULATED_TICK_S
 from khepera_devrl.robot import (
     BODY_RADIUS_M,
     IR_MOUNTS,
@@ -24,7 +25,6 @@ from khepera_devrl.sim import room
 from khepera_devrl.sim.arena_camera import ArenaCamera
 from khepera_devrl.sim.raycast import cast, clearance
 
-TICK_S = 0.05
 _WHEEL_JITTER_M = 2e-5
 # An action's turn has one slip; a longer spin meets new floor.
 _SLIP_HOLDS_RAD = math.radians(60)
@@ -66,8 +66,8 @@ class Arena(Robot, Camera):
 
     def advance(self) -> RobotState:
         self._ticks += 1
-        self.roll(TICK_S)
-        return self.state(self._ticks * TICK_S)
+        self.roll(SIMULATED_TICK_S)
+        return self.state(self._ticks * SIMULATED_TICK_S)
 
     def roll(self, duration_s: float) -> None:
         if not any(self.speeds):
@@ -107,7 +107,7 @@ class Arena(Robot, Camera):
         return cast(self.walls, x, y, yaw + math.radians(mount.direction_deg))[0]
 
     def newest_frame(self) -> Frame:
-        stamp_s = self._ticks * TICK_S
+        stamp_s = self._ticks * SIMULATED_TICK_S
         if self._frame is None or self._frame.stamp_s != stamp_s:
             self._frame = Frame(stamp_s, self.camera.render(self.pose))
         return self._frame

@@ -14,10 +14,11 @@ from pathlib import Path
 import numpy as np
 
 from khepera_devrl import robot
+from khepera_devrl.control.stepper import SIMULATED_TICK_S
 from khepera_devrl.errors import UserError
 from khepera_devrl.robot import Camera, Frame, Mount, Robot, RobotState, Wheels, within_range
 from khepera_devrl.settings import Settings
-from khepera_devrl.sim.arena import SONAR_MOUNTS, TICK_S
+from khepera_devrl.sim.arena import SONAR_MOUNTS
 from khepera_devrl.sim.gazebo.world import RAYS, STEP_S, world_sdf
 from khepera_devrl.sim.raycast import cast
 
@@ -74,7 +75,7 @@ class Gazebo(Robot, Camera):
         requests, answers = self._bridge.stdin, self._bridge.stdout
         assert requests and answers
         request = [speed / robot.WHEEL_RADIUS_M for speed in self._speeds] + [
-            round(TICK_S / STEP_S)
+            round(SIMULATED_TICK_S / STEP_S)
         ]
         try:
             os.write(requests.fileno(), json.dumps(request).encode() + b"\n")

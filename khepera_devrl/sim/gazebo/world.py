@@ -6,9 +6,9 @@ from pathlib import Path
 import jinja2
 
 from khepera_devrl import robot
+from khepera_devrl.control.stepper import SIMULATED_TICK_S
 from khepera_devrl.settings import Settings
 from khepera_devrl.sim import room
-from khepera_devrl.sim.arena import TICK_S
 from khepera_devrl.sim.arena_camera import paint
 
 STEP_S = 0.005
@@ -46,7 +46,7 @@ def world_sdf(settings: Settings, yaw_rad: float) -> str:
             axle_m=robot.AXLE_M,
             yaw_rad=yaw_rad,
             step_s=STEP_S,
-            tick_s=TICK_S,
+            tick_s=SIMULATED_TICK_S,
             rays=RAYS,
         )
     )
