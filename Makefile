@@ -5,7 +5,7 @@ INSTALLED := .venv/installed
 CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda)
 GAZEBO_PACKAGES := python=3.11 gz-sim=10 gz-transport-python gz-msgs-python
 
-.PHONY: demo test setup test-gazebo gazebo
+.PHONY: demo test setup test-cluster test-gazebo gazebo
 
 demo: $(INSTALLED)
 	$(BIN)/khepera-devrl demo
@@ -21,8 +21,11 @@ setup: $(INSTALLED)
 
 $(INSTALLED): setup.py constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[ros,test]"
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[ros,maze,ray,test]"
 	touch $@
+
+test-cluster: $(INSTALLED)
+	$(BIN)/pytest -m cluster
 
 test-gazebo: $(INSTALLED) gazebo
 	$(BIN)/pytest -m gazebo

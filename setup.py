@@ -3,10 +3,14 @@ from glob import glob
 from setuptools import find_packages, setup
 
 PACKAGE = "khepera_devrl"
-NODES = ("stripe_sensor", "dsom_learner", "khepera_driver", "replay_store", "camera")
+NODES = (
+    *("stripe_sensor", "dsom_learner", "khepera_driver", "replay_store", "camera"),
+    *("retina_policy", "maze_sim"),
+)
 ROS_WHEELS = (
     "ros-jazzy-rclpy[fastrtps]==7.1.6",
     "ros-jazzy-rosgraph-msgs==2.0.3",
+    "ros-jazzy-std-srvs==5.3.6",
     *(f"ros-jazzy-{n}-msgs==5.3.6" for n in ("std", "sensor", "geometry", "nav", "diagnostic")),
 )
 
@@ -17,13 +21,13 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.11",
     packages=find_packages(include=[PACKAGE, f"{PACKAGE}.*"]),
-    package_data={"": ["py.typed", "*.j2", "*.xml", "data/*"]},
+    package_data={"": ["py.typed", "*.j2", "*.xml", "*.lua", "data/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),
         (f"share/{PACKAGE}", ["package.xml"]),
         (f"share/{PACKAGE}/launch", glob("launch/*.py")),
         (f"share/{PACKAGE}/config", glob("config/*.*")),
-        (f"share/{PACKAGE}/config/talk", glob("config/talk/*.yaml")),
+        *((f"share/{PACKAGE}/{folder}", glob(f"{folder}*.*")) for folder in glob("config/*/")),
     ],
     install_requires=[
         "gymnasium>=1.1",
@@ -44,7 +48,9 @@ setup(
     ],
     extras_require={
         "ros": list(ROS_WHEELS),
-        "benchmarks": ["minisom", "stable-baselines3"],
+        "maze": ["tensorboard>=2.14", "torch>=2.4"],
+        "ray": ["ray>=2.40"],
+        "benchmarks": ["minisom", "sb3-contrib", "stable-baselines3", "vizdoom"],
         "test": [
             "hypothesis",
             "import-linter",

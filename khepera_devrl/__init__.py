@@ -5,24 +5,32 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import gymnasium
+from khepera_devrl.registration import register_environments
 
 if TYPE_CHECKING:
     from khepera_devrl.development.policy import StripePolicy
+    from khepera_devrl.navigation.policy import MazePolicy
 
 __version__ = "0.1.0"
 __all__ = ["load_policy"]
 
-gymnasium.register(
-    "khepera_devrl/Stripes-v0",
-    entry_point="khepera_devrl.sim.stripes_env:StripesEnv",
-    vector_entry_point="khepera_devrl.sim.stripes_env:StripesVectorEnv",
-    max_episode_steps=20,
-)
+register_environments()
 
 
-def load_policy(run: str | Path, task: str | None = None) -> StripePolicy:
-    """The greedy policy that a run learned, for its last task unless another is named."""
-    from khepera_devrl.experiments.saved import read_policy
+def load_policy(run: str | Path, task: str | None = None) -> StripePolicy | MazePolicy:
+    """What a run learned, or a maze policy by its file or shipped name.
 
-    return read_policy(Path(run), task)
+    A stripe run gives its last task's policy unless another is named.
+    """
+    from khepera_devrl.storage.run_folder import RunFolder
+
+    if RunFolder(Path(run)).about_file.exists() and RunFolder(Path(run)).learner == "stripe":
+        from khepera_devrl.experiments.saved import read_policy
+
+        return read_policy(Path(run), task)
+    from khepera_devrl.experiments.maze.saved import MazeCheckpoint
+
+    network = MazeCheckpoint.read(run).network()
+    from khepera_devrl.navigation.policy import MazePolicy
+
+    return MazePolicy(network)

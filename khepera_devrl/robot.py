@@ -47,6 +47,8 @@ FRONT_IR = (3, 4)
 class Velocity(NamedTuple):
     forward_m_s: float = 0.0
     turn_rad_s: float = 0.0
+    left_m_s: float = 0.0
+    """A differential drive ignores it."""
 
 
 class Wheels(NamedTuple):

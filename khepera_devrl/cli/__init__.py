@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from khepera_devrl.cli import data, hardware, learning, ros, studies
+from khepera_devrl.cli import data, hardware, learning, maze, ros, studies
 from khepera_devrl.cli.common import INTERRUPTED
 from khepera_devrl.errors import UserError, one_line
 from khepera_devrl.experiments.interruption import Stopped
@@ -21,7 +21,7 @@ def _group(purpose: str) -> typer.Typer:
 
 
 app = _group("Developmental reinforcement learning for the Khepera III and other ROS 2 robots.")
-for command in (ros.demo, ros.up, learning.learn, learning.evaluate, learning.report, data.record):
+for command in (ros.demo, ros.up, learning.learn, learning.evaluate, studies.report, data.record):
     app.command()(command)
 app.command()(studies.sweep)
 app.command()(hardware.doctor)
@@ -31,6 +31,13 @@ data_app = _group("Inspect and convert recordings.")
 data_app.command()(data.info)
 data_app.command()(data.convert)
 app.add_typer(data_app, name="data")
+maze_app = _group("Train and score the retinal navigation agent.")
+maze_app.command()(maze.train)
+maze_app.command()(maze.evaluate)
+maze_app.command()(maze.survey)
+maze_app.command()(maze.transfer)
+maze_app.command()(maze.export)
+app.add_typer(maze_app, name="maze")
 
 
 def main(arguments: list[str] | None = None) -> int:

@@ -102,10 +102,10 @@ def emulate(
     from contextlib import suppress
 
     from khepera_devrl.experiments.interruption import stop_requests
-    from khepera_devrl.experiments.request import Request, parse_assignments
+    from khepera_devrl.experiments.request import Request
     from khepera_devrl.hardware.emulator import Emulator
     from khepera_devrl.hardware.emulator.faults import Faults
-    from khepera_devrl.settings.loading import validate
+    from khepera_devrl.settings.loading import parse_assignments, validate
 
     def obey_keyboard() -> None:
         # A background job may not read its terminal; it then simply has no keyboard.

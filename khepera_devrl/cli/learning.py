@@ -1,4 +1,4 @@
-"""learn, evaluate and report. Heavy imports wait until a command runs, to keep --help quick."""
+"""learn and evaluate. Heavy imports wait until a command runs, to keep --help quick."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -70,7 +70,7 @@ def learn(
         finished = _learn_on_robot(settings, out, source, resume)
     run = RunFolder.open(out)
     if report:
-        from khepera_devrl.experiments.report import write_report
+        from khepera_devrl.experiments.report.stripe import write_report
 
         write_report(run)
     common.show((datasets if dataset else training).summary(run), as_json, not finished)
@@ -143,14 +143,3 @@ def evaluate(
             result = trials.score_by_turning(world, agent, episodes or trials.HEADINGS, show)
     task_name = "reference" if settings.is_reference_task() else scored.name
     common.show({**result._asdict(), "task": task_name, "robot": settings.robot.kind}, as_json)
-
-
-def report(
-    runs: Annotated[list[Path], Argument(help="Runs' folders.")], as_json: common.Json = False
-) -> None:
-    """Write each run's report.html."""
-    from khepera_devrl.experiments.report import write_report
-    from khepera_devrl.storage.run_folder import RunFolder
-
-    folders = [RunFolder.open(run) for run in runs]
-    common.show({"reports": [str(write_report(folder)) for folder in folders]}, as_json)

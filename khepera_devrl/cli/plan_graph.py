@@ -31,6 +31,9 @@ class LaunchArguments(Section):
     preset: str | None = None
     dataset: Path = SHIPPED
     sample: int = Field(default=0, ge=0)
+    env: str | None = None
+    episodes: int = Field(default=0, ge=0)
+    hurry: bool = False
     headless: bool | None = None
     rviz: bool = False
     namespace: str = ""
@@ -57,6 +60,11 @@ def plan(name: str, given: LaunchArguments, scratch: Path) -> graphs.Graph:
         )
     config = scratch / "settings.yaml"
     config.write_text(settings.to_yaml())
+    if name == "maze":
+        maze: graphs.Parameters = {"episodes": given.episodes, "hurry": given.hurry}
+        return graphs.maze_graph(
+            config, str(given.policy or "static"), given.env, maze, given.namespace
+        )
     if name == "driver":
         return graphs.driver_graph(settings, config, given.camera is not None, given.namespace)
     return graphs.replay_graph(

@@ -1,5 +1,6 @@
 """demo and up: the ROS graph, with no need for `ros2 launch`."""
 
+import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -7,12 +8,16 @@ import typer
 from typer import Option
 
 from khepera_devrl.cli import common
+from khepera_devrl.errors import UserError
 
 if TYPE_CHECKING:
     from khepera_devrl.experiments.request import Request
 
+_DEMO_EPISODES = 3
+
 
 def demo(
+    maze: Annotated[bool, Option("--maze", help="Show the shipped maze policy instead.")] = False,
     out: common.Out = None,
     steps: common.Steps = None,
     preset: common.Preset = None,
@@ -26,7 +31,41 @@ def demo(
     from khepera_devrl.experiments.request import Request
 
     request = Request(config or [], assignments or [], "sim", preset=preset, seed=seed, steps=steps)
-    _run(request, out, resume, as_json, private=True)
+    if not maze:
+        _run(request, out, resume, as_json, private=True)
+    elif steps or preset or resume:
+        raise UserError("--maze learns nothing, so it takes no --steps, --preset or --resume")
+    else:
+        _show_maze(request, common.out_folder(out, resume), as_json)
+
+
+def _show_maze(request: "Request", out: Path, as_json: bool) -> None:
+    from tempfile import TemporaryDirectory
+
+    from khepera_devrl.experiments.graph import Parameters, maze_graph
+    from khepera_devrl.experiments.interruption import Stopped, stop_requests
+    from khepera_devrl.experiments.maze.scoring import summarise
+    from khepera_devrl.experiments.report.maze import write_maze_report
+    from khepera_devrl.experiments.supervisor import require_ros, run_graph
+    from khepera_devrl.storage.run_folder import RunFolder
+
+    settings = request.settings()
+    require_ros()
+    RunFolder.require_free(out)
+    with TemporaryDirectory() as scratch, stop_requests() as stop:
+        config, scores_file = Path(scratch, "settings.yaml"), Path(scratch, "scores.json")
+        config.write_text(settings.to_yaml())
+        maze: Parameters = {"episodes": _DEMO_EPISODES, "hurry": True, "scores": str(scores_file)}
+        graph = maze_graph(config, "static", None, maze, private=True)
+        common.say(f"starting {', '.join(graph.nodes)} for {_DEMO_EPISODES} episodes")
+        if status := run_graph(graph, stop):
+            raise typer.Exit(status)
+        if stop.is_set() or not scores_file.exists():
+            raise Stopped
+        scores = json.loads(scores_file.read_text())
+    out.mkdir(parents=True, exist_ok=True)
+    report = write_maze_report("static", RunFolder(out).report_file, scores)
+    common.show({**summarise(scores), "report": str(report)}, as_json)
 
 
 def up(

@@ -1,8 +1,7 @@
-"""sweep."""
+"""sweep and report."""
 
-import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -10,33 +9,84 @@ from khepera_devrl.cli import common
 
 
 def sweep(
-    file: Annotated[Path, Argument(help="YAML with settings, variants and seeds.")],
+    file: Annotated[Path, Argument(help="YAML with settings, variants or a grid, and seeds.")],
     out: common.Out = None,
-    workers: Annotated[
-        int | None, Option(min=1, help="Processes; one per core by default.")
-    ] = None,
+    workers: Annotated[int | None, Option(min=1, help="Runs at a time; by default as fit.")] = None,
+    address: Annotated[str | None, Option(help="HOST:PORT of a running Ray cluster.")] = None,
     resume: common.Resume = False,
+    assignments: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="A setting for all runs, or seeds or episodes."),
+    ] = None,
     as_json: common.Json = False,
 ) -> None:
-    """Compare variants of the settings over many seeds, in the fast simulator."""
-    from contextlib import closing
-
+    """Compare variants of either learner's settings over many seeds."""
     from khepera_devrl.experiments.interruption import stop_requests
-    from khepera_devrl.experiments.report.comparison import compare
-    from khepera_devrl.experiments.sweep import plan_sweep, run_sweep
+    from khepera_devrl.experiments.sweep.plan import plan_sweep
+    from khepera_devrl.settings.loading import parse_assignments
     from khepera_devrl.storage.run_folder import RunFolder
 
     out = common.out_folder(out, resume)
-    plan = plan_sweep(file, out)
+    plan = plan_sweep(file, out, parse_assignments(assignments or []))
     if not resume:
         RunFolder.require_free(out)
-    runs = {path: settings for variant in plan.values() for path, settings in variant.items()}
-    counts = run_sweep(runs, workers or len(os.sched_getaffinity(0)))
-    with stop_requests() as stop, common.progress() as show, closing(counts):
-        for done in counts:
-            show(done, len(runs), "runs")
-            if stop.is_set():
-                common.show({"out": str(out)}, as_json, interrupted=True)
-    picture = out / "curves.png"
-    table = compare({name: list(variant) for name, variant in plan.items()}, picture)
-    common.show({"curves": str(picture), "variants": table}, as_json)
+    jobs = [job for variant in plan.values() for job in variant]
+    left = [job for job in jobs if not job.is_done()]
+    done = len(jobs) - len(left)
+    with stop_requests() as stop, common.progress() as show:
+        if address and left:
+            from khepera_devrl.experiments.sweep.cluster import run_on_cluster
+
+            finished = run_on_cluster(left, address, workers, stop, common.say)
+        else:
+            from khepera_devrl.experiments.sweep.local import run_here
+
+            finished = run_here(left, workers, stop)
+        for done, _ in enumerate(finished, start=done + 1):  # noqa: B020
+            show(done, len(jobs), "runs")
+    if done < len(jobs):
+        common.show({"out": str(out), "runs_done": done}, as_json, interrupted=True)
+    from khepera_devrl.experiments.report.comparison import compare
+
+    common.show(
+        compare({name: [job.out for job in own] for name, own in plan.items()}, out), as_json
+    )
+
+
+def report(
+    runs: Annotated[list[Path], Argument(help="Runs' folders, or a sweep's.")],
+    out: Annotated[
+        Path | None, Option(help="The folder for a comparison; a new one under runs/ by default.")
+    ] = None,
+    as_json: common.Json = False,
+) -> None:
+    """Write each run's report.html, and compare the runs if there are several."""
+    from khepera_devrl.storage.run_folder import RunFolder
+
+    swept = {path: sorted(f.parent for f in path.glob("*/seed_*/run.json")) for path in runs}
+    named = [RunFolder.open(path, None) for path in swept if not swept[path]]
+    folders = named + [RunFolder.open(path, None) for own in swept.values() for path in own]
+    if out:
+        RunFolder.require_free(out)
+    result: dict[str, Any] = {
+        "reports": [str(_write_report(run.path, run.learner)) for run in named]
+    }
+    # A run that learned from a recording has no curve.
+    folders = [run for run in folders if out or run.has_curve]
+    if len(folders) > 1 or out:
+        from khepera_devrl.experiments.report.comparison import compare, group_by_settings
+
+        result |= compare(group_by_settings(folders), common.out_folder(out, False))
+    common.show(result, as_json)
+
+
+def _write_report(run: Path, learner: str) -> Path:
+    from khepera_devrl.storage.run_folder import RunFolder
+
+    if learner == "maze":
+        from khepera_devrl.experiments.report.maze import write_maze_report
+
+        return write_maze_report(run, RunFolder(run).report_file)
+    from khepera_devrl.experiments.report.stripe import write_report
+
+    return write_report(RunFolder(run))

@@ -20,7 +20,7 @@ class Odometer:
         rolled = Wheels(
             *(now - then for now, then in zip(state.travel_m, last.travel_m, strict=True))
         )
-        forward, turn = rolled.velocity(self._axle_m)
+        forward, turn, _ = rolled.velocity(self._axle_m)
         self._pose = self._pose.moved(forward, turn)
         self.yaw_variance += _DRIFT_RAD2_PER_RAD * abs(turn)
         self.position_variance += abs(forward) * (

@@ -7,13 +7,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from khepera_devrl.errors import UserError
 from khepera_devrl.experiments.agents import GreedyAgent
 from khepera_devrl.experiments.datasets import read_recording
+from khepera_devrl.experiments.maze.saved import MazeCheckpoint, require_torch
 from khepera_devrl.experiments.robots import check_devices
 from khepera_devrl.experiments.saved import read_policy
 from khepera_devrl.experiments.training import Training, open_store
 from khepera_devrl.settings import Settings
+from khepera_devrl.sim.environments import open_mazes
 from khepera_devrl.storage.run_folder import RunFolder
 
 Parameters = dict[str, str | int | bool]
@@ -118,6 +122,28 @@ def learning_graph(
         "stripe_sensor": shared | {"needs_odometry": not simulated},
         "replay_store": shared | {"store": str(run.store_file.resolve())},
         "dsom_learner": shared | learner,
+    }
+    return Graph(nodes, environment, claim)
+
+
+def maze_graph(
+    config: Path,
+    policy: str,
+    env: str | None,
+    maze: Parameters,
+    namespace: str = "",
+    private: bool = False,
+) -> Graph:
+    """`config` is a file of settings. Without `env`, it is where the policy trained."""
+    require_torch()
+    checkpoint = MazeCheckpoint.read(policy)
+    env = env or checkpoint.settings.env
+    environment, claim = _reserve(namespace, local=True, private=private)
+    open_mazes(env, 1, np.random.default_rng(0)).close()
+    shared: Parameters = {"config": str(config), "lockstep": True}
+    nodes: dict[str, Parameters] = {
+        "maze_sim": shared | {"env": env} | maze,
+        "retina_policy": shared | {"policy": policy, "navigation.holonomic": True},
     }
     return Graph(nodes, environment, claim)
 

@@ -2,22 +2,11 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from khepera_devrl.errors import UserError
 from khepera_devrl.settings import Settings, load_settings
-from khepera_devrl.settings.loading import parse_yaml
+from khepera_devrl.settings.loading import parse_assignments
 from khepera_devrl.storage.run_folder import RunFolder
-
-
-def parse_assignments(assignments: list[str]) -> dict[str, Any]:
-    values = {}
-    for assignment in assignments:
-        name, equals, value = assignment.partition("=")
-        if not equals:
-            raise UserError(f"expected NAME=VALUE, not {assignment!r}")
-        values[name.strip()] = parse_yaml(value, name)
-    return values
 
 
 @dataclass(frozen=True)

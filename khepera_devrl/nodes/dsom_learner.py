@@ -24,7 +24,7 @@ _PROGRESS_S = 3.0
 
 
 def _report(node: Shell, out: Path) -> None:
-    from khepera_devrl.experiments.report import write_report
+    from khepera_devrl.experiments.report.stripe import write_report
 
     node.get_logger().info(f"saved; the report is {write_report(RunFolder.open(out))}")
 

@@ -63,19 +63,24 @@ def velocity_publisher(node: Shell) -> Callable[[Velocity, float], None]:
     message.header.frame_id = "base_link"
 
     def publish(velocity: Velocity, stamp_s: float) -> None:
-        message.twist.linear.x, message.twist.angular.z = map(float, velocity)
+        twist = message.twist
+        twist.linear.x, twist.angular.z, twist.linear.y = map(float, velocity)
         message.header.stamp = stamp(stamp_s)
         publisher.publish(message if stamped else message.twist)
 
     return publish
 
 
-def subscribe_to_velocity(node: Shell, callback: Callable[[Velocity, float], None]) -> None:
+def subscribe_to_velocity(
+    node: Shell, callback: Callable[[Velocity, float], None], holonomic: bool = False
+) -> None:
     """The callback gets NaN for the stamp of a plain Twist."""
     stamped = _is_stamped(node)
 
     def receive(message: Any) -> None:
-        callback(decoding.velocity(message), decoding.stamp_s(message) if stamped else math.nan)
+        sideways = getattr(message, "twist", message).linear.y if holonomic else 0.0
+        velocity = decoding.velocity(message)._replace(left_m_s=sideways)
+        callback(velocity, decoding.stamp_s(message) if stamped else math.nan)
 
     kind, topic = TwistStamped if stamped else Twist, node.settings.robot.cmd_vel_topic
     node.create_subscription(kind, topic, receive, NEWEST)

@@ -100,7 +100,7 @@ class RobotTopics:
         message.header.stamp = stamp
         pose.position.x, pose.position.y, yaw = odometry.pose
         pose.orientation.z, pose.orientation.w = math.sin(yaw / 2), math.cos(yaw / 2)
-        twist.linear.x, twist.angular.z = odometry.velocity
+        twist.linear.x, twist.angular.z = odometry.velocity[:2]
         planar = [odometer.position_variance] * 2
         message.pose.covariance[::7] = [*planar, *[_UNMEASURED_VARIANCE] * 3, odometer.yaw_variance]
         self._odometry_out.publish(message)

@@ -41,7 +41,7 @@ class Options(Section):
     resume: bool = False
     """Go on with the run in that folder."""
     policy: str = ""
-    """A run to start from or, without learning, to perform."""
+    """A run to start from or to perform, or a shipped maze policy."""
     learn: bool = True
     """Learn, rather than only perform the policy."""
     endless: bool = True
@@ -52,6 +52,14 @@ class Options(Section):
     """A recording to play back to the learner."""
     sample: int = Field(default=0, ge=0, le=2**31)
     """Play back only this many transitions, drawn at random. 0 plays all."""
+    env: str = "static"
+    """static, random-goal, procedural, a maze or twin file, or lab:<level>."""
+    episodes: int = Field(default=0, ge=0, le=2**31)
+    """End after this many episodes. 0 never ends."""
+    hurry: bool = False
+    """In lockstep, go as fast as the answers come, rather than at 30 frames a second."""
+    scores: str = ""
+    """A JSON file to keep the episodes' scores in."""
 
 
 class Shell(Node):  # type: ignore[misc]

@@ -16,6 +16,7 @@ from khepera_devrl.settings.learner import PRESETS, GrowthSettings, LearnerSetti
 from khepera_devrl.settings.robot import (
     CameraSettings,
     ControlSettings,
+    NavigationSettings,
     RobotSettings,
     SafetySettings,
     without_password,
@@ -42,6 +43,7 @@ class Settings(Section):
     camera: CameraSettings = CameraSettings()
     control: ControlSettings = ControlSettings()
     safety: SafetySettings = SafetySettings()
+    navigation: NavigationSettings = NavigationSettings()
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -64,6 +64,16 @@ def parse_yaml(text: str | bytes, where: str) -> Any:
         ) from None
 
 
+def parse_assignments(assignments: list[str]) -> dict[str, Any]:
+    values = {}
+    for assignment in assignments:
+        name, equals, value = assignment.partition("=")
+        if not equals:
+            raise UserError(f"expected NAME=VALUE, not {assignment!r}")
+        values[name.strip()] = parse_yaml(value, name)
+    return values
+
+
 def read_file(path: Path) -> list[tuple[str, Any]]:
     """Plain nested YAML, or a ROS parameter file, whose nodes' sections are merged."""
     if path.stat().st_size > MAX_FILE_BYTES:

@@ -63,6 +63,13 @@ class ControlSettings(Section):
     """With no new odometry for this long, the same happens."""
 
 
+class NavigationSettings(Section):
+    holonomic: bool = False
+    """The robot can move sideways. Otherwise the navigation policy never strafes."""
+    cell_m: float | None = Field(default=None, ge=0.01, le=10)
+    """The width of a corridor, which curves are fitted to. Without it, speeds are at the limits."""
+
+
 class SafetySettings(Section):
     command_timeout_s: float = Field(default=0.3, ge=0.05, le=2)
     """The driver stops the wheels when cmd_vel is silent for this long."""

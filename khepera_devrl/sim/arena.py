@@ -77,7 +77,7 @@ class Arena(Robot, Camera):
         rolled = Wheels(
             *(self.speeds[i] * duration_s + jitter[i] - self._jitter[i] for i in range(2))
         )
-        forward, turn = rolled.velocity(self.axle_m)
+        forward, turn, _ = rolled.velocity(self.axle_m)
         pose = self.pose.moved(forward, turn * self._slip * self.turn_scale)
         self._slipped_rad += abs(turn)
         if self._slipped_rad > _SLIP_HOLDS_RAD:

@@ -22,11 +22,18 @@ def write_checkpoint(path: Path, kind: str, facts: dict[str, Any], arrays: Array
     write_whole(path, safetensors.numpy.save(packed, {"khepera_devrl": header}))
 
 
-def read_checkpoint(path: Path, kind: str) -> tuple[dict[str, Any], Arrays]:
+def read_facts(path: Path, kind: str) -> dict[str, Any]:
+    return read_checkpoint(path, kind, with_arrays=False)[0]
+
+
+def read_checkpoint(
+    path: Path, kind: str, with_arrays: bool = True
+) -> tuple[dict[str, Any], Arrays]:
     try:
         with safe_open(path, "numpy") as file:
             header = json.loads(file.metadata()["khepera_devrl"])
-            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            names = file.keys() if with_arrays else []
+            arrays = {name: file.get_tensor(name) for name in names}
         version, found, facts = header["version"], header["kind"], header["facts"]
     except (SafetensorError, KeyError, TypeError, ValueError) as error:
         raise UserError(f"{path} is cut off, damaged or no checkpoint: {error}") from None

@@ -17,6 +17,10 @@ def replacing(path: Path) -> Iterator[Path]:
         with draft.open("rb") as written:
             os.fsync(written.fileno())
         draft.replace(path)
+    except OSError as error:
+        # A full disk names no file, and the draft's name would mean nothing to the user.
+        error.filename = str(path) if error.filename in (None, str(draft)) else error.filename
+        raise
     finally:
         draft.unlink(missing_ok=True)
 

@@ -14,6 +14,7 @@ from typing import Any
 from khepera_devrl import __version__
 from khepera_devrl.errors import UserError
 from khepera_devrl.settings import Settings, load_settings
+from khepera_devrl.settings.maze import MazeSettings
 from khepera_devrl.storage.files import write_whole
 
 FORMAT_VERSION = 1
@@ -32,6 +33,7 @@ class RunFolder:
         self.store_file = path / "transitions.db"
         self.metrics_file = path / "metrics.csv"
         self.report_file = path / "report.html"
+        self.result_file = path / "result.json"
         self._lock: int | None = None
 
     @staticmethod
@@ -39,11 +41,11 @@ class RunFolder:
         if path.exists() and (path.is_file() or any(path.iterdir())):
             raise UserError(
                 f"{path} exists already and is never overwritten: choose another name (a stopped "
-                "run on a robot takes --resume)"
+                "run takes --resume)"
             )
 
     @classmethod
-    def create(cls, path: Path, settings: Settings, **about: Any) -> RunFolder:
+    def create(cls, path: Path, settings: Settings | MazeSettings, **about: Any) -> RunFolder:
         cls.require_free(path)
         path.mkdir(parents=True, exist_ok=True)
         run = cls(path)
@@ -55,14 +57,34 @@ class RunFolder:
         return run
 
     @classmethod
-    def open(cls, path: Path) -> RunFolder:
+    def open(cls, path: Path, learner: str | None = "stripe") -> RunFolder:
+        """With None for the `learner`, a run of either will do."""
         run = cls(path)
         if not run.about_file.is_file():
             cause = "is no run: it has no run.json" if path.exists() else "does not exist"
             raise UserError(f"{path} {cause}")
         if (found := run.about().get("format")) != FORMAT_VERSION:
             raise UserError(f"{path} has run format {found}: upgrade khepera_devrl")
+        if learner not in (None, run.learner):
+            raise UserError(
+                f"{path} holds a {run.learner} checkpoint, but a {learner} one is needed"
+            )
         return run
+
+    @property
+    def learner(self) -> str:
+        return str(self.about().get("learner", "stripe"))
+
+    @property
+    def has_curve(self) -> bool:
+        return not {"datasets", "performed"} & set(self.about())
+
+    def discard_if_unstarted(self) -> None:
+        """Clears what was left by a process that died before its first checkpoint."""
+        if not self.checkpoint_file.exists():
+            own = (self.about_file, self.settings_file, *self.path.glob(".*.draft"))
+            for file in (*own, *self.path.glob(f"{self.store_file.name}*")):
+                file.unlink(missing_ok=True)
 
     def about(self) -> dict[str, Any]:
         try:
@@ -73,7 +95,7 @@ class RunFolder:
     def settings(self) -> Settings:
         return load_settings([self.settings_file])
 
-    def save_settings(self, settings: Settings) -> None:
+    def save_settings(self, settings: Settings | MazeSettings) -> None:
         write_whole(self.settings_file, settings.to_yaml().encode())
 
     def lock(self) -> None:

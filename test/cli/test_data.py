@@ -1,9 +1,3 @@
-from pathlib import Path
-
-import pytest
-
-from khepera_devrl.experiments.sweep import plan_sweep
-
 HEADER = "b1,b2,b3,action,reward,next_b1,next_b2,next_b3\n"
 
 
@@ -32,33 +26,3 @@ def test_recording_to_csv_goes_on_and_converts_to_a_sample(cli, tmp_path):
     assert cli.json("data", "info", file)["transitions"] == 50
     cli.json("data", "convert", file, tmp_path / "s.db", "--sample", 20)
     assert cli.json("data", "info", tmp_path / "s.db")["transitions"] == 20
-
-
-def test_a_sweep_compares_variants_and_does_not_repeat_finished_runs(cli, tmp_path):
-    file, out = tmp_path / "sweep.yaml", tmp_path / "out"
-    file.write_text(
-        "seeds: 2\nsettings: {tasks: [{steps: 200}]}\nvariants:\n  early: {growth.at_step: 0}\n  "
-        "never: {growth.at_step: 999}\n"
-    )
-    table = cli.json("sweep", file, "--out", out)["variants"]
-    assert table["early"]["final_score"][1] > table["never"]["final_score"][2]
-    assert (out / "curves.png").exists()
-    assert cli.json("sweep", file, "--out", out, "--resume")["variants"] == table
-    assert cli.json("data", "info", out / "early" / "seed_1")["transitions"] == 200
-
-
-def test_a_bad_sweep_is_refused_before_any_run(cli, tmp_path):
-    (tmp_path / "sweep.yaml").write_text("variants: {a: {}, b: {growth.atstep: 1}}")
-    assert "variant b: unknown setting 'growth.atstep'" in cli.refusal(
-        "sweep", tmp_path / "sweep.yaml", "--out", tmp_path / "out"
-    )
-    assert not (tmp_path / "out").exists()
-
-
-@pytest.mark.parametrize("name", ["actions", "readout_rate", "development"])
-def test_the_talks_experiments_run_its_rule_on_20_seeds(name):
-    plan = plan_sweep(Path(__file__).parents[2] / "config" / "talk" / f"{name}.yaml", Path())
-    for runs in plan.values():
-        assert [(s.learner.preset, s.learner.exploration) for s in runs.values()] == [
-            ("talk", 0.25)
-        ] * 20

@@ -1,14 +1,12 @@
 """A short film of the greedy policy, through the simulated robot's camera."""
 
-import base64
-import io
 import math
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from khepera_devrl.development.policy import StripePolicy
+from khepera_devrl.experiments.report.page import film_uri
 from khepera_devrl.experiments.scoring import action_numbers
 from khepera_devrl.robot import Pose
 from khepera_devrl.settings import Settings
@@ -35,8 +33,6 @@ def animation(policy: StripePolicy, settings: Settings) -> str:
             picture = sensor.draw(camera.render(Pose(*pose)))
             name = policy.action_names[action]
             cv2.putText(picture, name, (6, 20), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (255, 255, 255))
-            frames.append(Image.fromarray(picture).quantize(64, Image.Quantize.FASTOCTREE))
+            frames.append(picture)
     policy.reset()
-    buffer = io.BytesIO()
-    frames[0].save(buffer, "GIF", save_all=True, append_images=frames[1:], duration=160, loop=0)
-    return "data:image/gif;base64," + base64.b64encode(buffer.getvalue()).decode()
+    return film_uri(frames, 0.16)

@@ -1,9 +1,5 @@
 """The report's plots."""
 
-import base64
-import io
-
-import matplotlib as mpl
 import numpy as np
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
@@ -30,13 +26,6 @@ def _legend(figure: Figure, policy: StripePolicy) -> None:
     colours = _colours(np.arange(len(policy.action_names)))
     patches = [Patch(color=c, label=n) for c, n in zip(colours, policy.action_names, strict=True)]
     figure.legend(handles=patches, loc="lower center", ncols=3, frameon=False)
-
-
-def data_uri(figure: Figure) -> str:
-    buffer = io.BytesIO()
-    with mpl.rc_context({"svg.fonttype": "none"}):
-        figure.savefig(buffer, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Type")))
-    return "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode()
 
 
 def learning_curve(curve: list[Point], random: float, scripted: float | None) -> Figure:

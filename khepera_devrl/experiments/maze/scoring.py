@@ -1,0 +1,117 @@
+"""Whole episodes with no learning, and what they show."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from khepera_devrl.arrays import Bools, Floats, Ints
+from khepera_devrl.experiments.maze.saved import MazeCheckpoint
+from khepera_devrl.settings.maze import LAB_PREFIX
+from khepera_devrl.sim.environments import open_mazes
+from khepera_devrl.sim.maze.guide import Guide
+from khepera_devrl.sim.maze.level import GOAL_REWARD
+from khepera_devrl.sim.maze.mazes import Mazes
+from khepera_devrl.sim.maze.motion import CONTROLS
+
+BASELINES = ("random", "scripted", "scripted-searching")
+"""Players that need no training. The first scripted one is told where the goal is."""
+_AT_ONCE, _AT_ONCE_IN_LAB = 50, 4
+
+Player = Callable[[Bools], Ints]
+"""Gives each maze's action, told whose episode has just begun."""
+
+
+class Episode(NamedTuple):
+    rewards: Floats
+    places: Floats
+    """Before each step."""
+
+    def trips(self) -> Ints:
+        """The steps that each arrival at the goal took."""
+        return np.diff(np.flatnonzero(self.rewards >= GOAL_REWARD), prepend=-1)
+
+
+def player_for(
+    who: MazeCheckpoint | str, mazes: Mazes, rng: np.random.Generator, device: str = "cpu"
+) -> Player:
+    if isinstance(who, MazeCheckpoint):
+        from khepera_devrl.navigation.network import require_device
+        from khepera_devrl.navigation.policy import Players
+
+        require_device(device)
+        players = Players(who.network().to(device), mazes.count, rng)
+        return lambda starts: players.act(mazes.frames, starts)
+    if who == "random":
+        return lambda _: rng.integers(len(CONTROLS), size=mazes.count)
+    guide = Guide(mazes, told=who == "scripted")
+    return lambda starts: guide.advise(starts).costs.argmin(axis=1)
+
+
+def play(mazes: Mazes, player: Player, episodes: int) -> Iterator[Episode]:
+    """Each maze plays its share to the end, so that short episodes are not favoured."""
+    owed = np.array([len(range(n, episodes, mazes.count)) for n in range(mazes.count)])
+    rewards: list[Floats] = []
+    places: list[Floats] = []
+    first, starts = np.zeros(mazes.count, int), np.ones(mazes.count, bool)
+    while (owed > 0).any():
+        mazes.restart(starts)
+        places.append(mazes.bodies[:, :2].copy())
+        gained, starts = mazes.step(CONTROLS[player(starts)])
+        rewards.append(gained)
+        if starts.any():
+            all_rewards, all_places = np.array(rewards), np.array(places)
+            for n in np.flatnonzero(starts & (owed > 0)):
+                yield Episode(all_rewards[first[n] :, n], all_places[first[n] :, n])
+            owed[starts], first[starts] = owed[starts] - 1, len(rewards)
+            del rewards[: first.min()], places[: first.min()]
+            first -= first.min()
+
+
+def evaluate(
+    who: MazeCheckpoint | str,
+    env: str,
+    episodes: int,
+    seed: int = 0,
+    device: str = "cpu",
+    show: Callable[[int, int, str], None] = lambda *_: None,
+) -> dict[str, Any]:
+    for_mazes, for_actions = np.random.default_rng(seed).spawn(2)
+    count = min(episodes, _AT_ONCE_IN_LAB if env.startswith(LAB_PREFIX) else _AT_ONCE)
+    scripted, scores, trips = who in BASELINES[1:], [], []
+    with open_mazes(env, count, for_mazes, informed=scripted, drawn=who != "random") as mazes:
+        for episode in play(mazes, player_for(who, mazes, for_actions, device), episodes):
+            scores.append(float(episode.rewards.sum()))
+            trips.append(episode.trips())
+            show(len(scores), episodes, f"episodes, mean {np.mean(scores):.1f}")
+    return {
+        **summarise(scores),
+        "env": env,
+        "goals": float(np.mean(list(map(len, trips)))),
+        "trips": _compare_trips(trips),
+    }
+
+
+def summarise(scores: list[float]) -> dict[str, Any]:
+    return {
+        "mean_reward": float(np.mean(scores)),
+        "standard_error": _standard_error(scores),
+        "episodes": len(scores),
+    }
+
+
+def _standard_error(values: Any) -> float | None:
+    return float(np.std(values, ddof=1) / np.sqrt(len(values))) if len(values) > 1 else None
+
+
+def _compare_trips(trips: list[Ints]) -> dict[str, Any]:
+    """A player that remembers the goal takes fewer steps to it after the first time."""
+    pairs = np.array([(steps[0], steps[1:].mean()) for steps in trips if len(steps) > 1])
+    if not len(pairs):
+        return {}
+    return {
+        "episodes_with_two": len(pairs),
+        "first_steps": float(pairs[:, 0].mean()),
+        "later_steps": float(pairs[:, 1].mean()),
+        "difference_standard_error": _standard_error(pairs[:, 0] - pairs[:, 1]),
+    }

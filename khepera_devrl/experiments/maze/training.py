@@ -1,0 +1,135 @@
+"""A maze run from start to end: its folder, checkpoints and resuming."""
+
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from importlib.metadata import version
+from pathlib import Path
+from statistics import fmean
+from threading import Event
+from typing import Any
+
+import numpy as np
+import torch
+
+from khepera_devrl.errors import UserError
+from khepera_devrl.experiments.maze.metrics import Metrics
+from khepera_devrl.experiments.maze.saved import KIND, NETWORK, OPTIMISER, MazeCheckpoint
+from khepera_devrl.navigation.model import Model
+from khepera_devrl.navigation.network import require_device
+from khepera_devrl.navigation.trainers import Trainer, optimiser_for
+from khepera_devrl.navigation.workers import Workers
+from khepera_devrl.settings.maze import MazeSettings
+from khepera_devrl.sim.environments import open_mazes
+from khepera_devrl.storage.run_folder import RunFolder
+
+Progress = Callable[[int, int, str], None]
+
+
+def _count_cells(settings: MazeSettings) -> int:
+    """Opening the env here also refuses a bad one before anything is written."""
+    informed = settings.guidance.used
+    with open_mazes(settings.env, 1, np.random.default_rng(0), informed=informed) as mazes:
+        return int(mazes.walls[0, ..., 0].size)
+
+
+class MazeTraining:
+    def __init__(self, settings: MazeSettings, device: str = "cpu", env: str | None = None) -> None:
+        """`env` is where the level is, if not where the settings say."""
+        require_device(device)
+        self._settings, self._device = settings, device
+        self._played = settings.model_copy(update={"env": env or settings.env})
+        self._cells = _count_cells(self._played)
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(settings.seed)
+            self._model = Model(settings, self._cells)
+        self._optimiser = optimiser_for(settings, sum(p.numel() for p in self._model.parameters()))
+        self.checkpoint = MazeCheckpoint(settings, {})
+
+    def open(self, out: Path, source: str | Path | None = None) -> RunFolder:
+        """Goes on with the run in `out` if there is one. `source` is a policy to start from."""
+        if RunFolder(out).checkpoint_file.exists():
+            return self._resume(out)
+        RunFolder(out).discard_if_unstarted()
+        if source is not None:
+            earlier = MazeCheckpoint.read(source)
+            if (encoder := earlier.settings.encoder) != self._settings.encoder:
+                raise UserError(f"{source} has the {encoder} encoder: set encoder={encoder}")
+            earlier.load_into(self._model.network, NETWORK)
+            for name, head in self._model.side.items():
+                with suppress(UserError):  # A side task that is new, or is for another maze.
+                    earlier.load_into(head, f"side.{name}.")
+            self.checkpoint.earlier = earlier.stages()
+        run = RunFolder.create(out, self._settings, learner=KIND, torch=version("torch"))
+        self._save(run)
+        return run
+
+    def _resume(self, out: Path) -> RunFolder:
+        run, saved = RunFolder.open(out, KIND), MazeCheckpoint.read(out)
+        # A level's file may have moved, as it does with the folder of a transfer.
+        free = {"frames", "checkpoint_s"}
+        was, now = saved.settings.level_file, self._settings.level_file
+        free |= {"env"} if was and now and was.name == now.name else set()
+        for name, before in saved.settings.model_dump(exclude=free).items():
+            if before != self._settings.model_dump()[name]:
+                raise UserError(f"--resume cannot change {name!r}: start a new run --from this one")
+        saved.load_into(self._model.network, NETWORK)
+        saved.load_into(self._model.side, "side.")
+        for name, tensor in self._optimiser.state.items():
+            tensor.copy_(torch.tensor(saved.arrays[OPTIMISER + name]))
+        saved.settings, self.checkpoint = self._settings, saved
+        return run
+
+    def train(
+        self, run: RunFolder, stop: Event, show: Progress = lambda *_: None
+    ) -> dict[str, Any]:
+        """Until the last frame or a request to stop. What was learned is saved even on an error."""
+        settings, checkpoint = self._settings, self.checkpoint
+        first_frame, earlier_s, began_s = checkpoint.frames, checkpoint.seconds, time.monotonic()
+        with ExitStack() as stack:
+            run.lock()
+            stack.callback(run.unlock)
+            run.save_settings(settings)
+            stack.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(1)
+            weights = torch.nn.utils.parameters_to_vector(self._model.parameters()).detach()
+            workers = Workers(self._played, self._cells, weights, self._device, first_frame)
+            self._model.move_into(stack.enter_context(workers).weights)
+            trainer = Trainer(settings, workers, self._optimiser, first_frame)
+            metrics = Metrics(run.path, checkpoint.curve, range(first_frame, settings.frames))
+            stack.callback(metrics.close)
+            saved_s = began_s
+            try:
+                for outcomes in trainer.rounds():
+                    checkpoint.frames = trainer.frames
+                    checkpoint.seconds = earlier_s + time.monotonic() - began_s
+                    metrics.add(outcomes, checkpoint.frames, checkpoint.seconds)
+                    status = (
+                        f"frames, score {fmean(metrics.recent):.1f}" if metrics.recent else "frames"
+                    )
+                    show(min(trainer.frames, settings.frames), settings.frames, status)
+                    if stop.is_set():
+                        break
+                    if time.monotonic() - saved_s >= settings.checkpoint_s:
+                        saved_s = time.monotonic()
+                        self._save(run, metrics)
+            finally:
+                metrics.make_point(checkpoint.frames, checkpoint.seconds)
+                self._save(run, metrics)
+        return {
+            "run": str(run.path),
+            "frames": checkpoint.frames,
+            "seconds": checkpoint.seconds,
+            "frames_per_second": (checkpoint.frames - first_frame) / (time.monotonic() - began_s),
+            "training_score": fmean(metrics.recent) if metrics.recent else None,
+        }
+
+    def _save(self, run: RunFolder, metrics: Metrics | None = None) -> None:
+        state = {OPTIMISER + name: tensor for name, tensor in self._optimiser.state.items()}
+        tensors = self._model.state_dict() | state
+        if not all(tensor.isfinite().all() for tensor in tensors.values()):
+            return  # The last good checkpoint stays.
+        self.checkpoint.arrays = {name: tensor.numpy() for name, tensor in tensors.items()}
+        self.checkpoint.write(run.checkpoint_file)
+        if metrics:
+            metrics.write_csv(run.metrics_file)

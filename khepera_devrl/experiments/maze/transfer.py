@@ -1,0 +1,82 @@
+"""The way to a policy for a Lab level: survey it, train in its twin, and finish in Lab itself."""
+
+from pathlib import Path
+from threading import Event
+from typing import Any
+
+from pydantic import Field
+
+from khepera_devrl.errors import UserError
+from khepera_devrl.settings import loading
+from khepera_devrl.settings.maze import LAB_PREFIX, MazeSettings, maze_settings_from
+from khepera_devrl.settings.section import Section
+from khepera_devrl.sim.lab.survey import survey
+from khepera_devrl.sim.maze.catalogue import TWIN_SUFFIX
+from khepera_devrl.sim.maze.twin import write_twin
+from khepera_devrl.storage.files import claim_new
+
+
+class Transfer(Section):
+    level: str = Field(pattern=f"^{LAB_PREFIX}")
+    """lab:<level>."""
+    settings: dict[str, Any] = Field(default={})
+    """What both stages share."""
+    twin: dict[str, Any] = Field(default={})
+    """Settings for the training in the twin."""
+    lab: dict[str, Any] = Field(default={})
+    """Settings for the training in Lab."""
+
+
+def survey_to_file(env: str, out: Path, seed: int) -> dict[str, Any]:
+    if not env.startswith(LAB_PREFIX):
+        raise UserError(
+            f"only a Lab level can be surveyed, such as lab:nav_maze_static_01, not {env}"
+        )
+    if out.suffix != TWIN_SUFFIX:
+        raise UserError(f"a twin's file name must end in {TWIN_SUFFIX}, unlike {out}")
+    claim_new(out)
+    level, fidelity = survey(env.removeprefix(LAB_PREFIX), seed)
+    rows, columns = level.area.shape
+    about = {
+        "env": env,
+        "cells": f"{columns}x{rows}",
+        "random_goal": level.goal is None,
+        **fidelity,
+    }
+    write_twin(out, level, about)
+    return {"twin": str(out), **about}
+
+
+def plan_transfer(file: Path, out: Path, overrides: dict[str, Any]) -> dict[str, MazeSettings]:
+    """Each stage's settings, all checked before anything runs."""
+    transfer = loading.validate(
+        Transfer, loading.apply({}, [*loading.read_file(file), *overrides.items()])
+    )
+    envs = {"twin": str(out.resolve() / f"level{TWIN_SUFFIX}"), "lab": transfer.level}
+    stages = {}
+    for name, env in envs.items():
+        entries = [*transfer.settings.items(), *getattr(transfer, name).items(), ("env", env)]
+        try:
+            stages[name] = maze_settings_from(entries)
+        except UserError as error:
+            raise UserError(f"stage {name}: {error}") from None
+    return stages
+
+
+def run_transfer(
+    stages: dict[str, MazeSettings], out: Path, device: str, stop: Event, show: Any
+) -> dict[str, Any]:
+    """Does whatever of it `out` does not hold yet."""
+    from khepera_devrl.experiments.maze.training import MazeTraining
+
+    twin, results = Path(stages["twin"].env), {}
+    if not twin.exists():
+        results["survey"] = survey_to_file(stages["lab"].env, twin, stages["twin"].seed)
+    source = None
+    for name, settings in stages.items():
+        if stop.is_set():
+            break
+        training = MazeTraining(settings, device)
+        results[name] = training.train(training.open(out / name, source), stop, show)
+        source = out / name
+    return results

@@ -1,0 +1,80 @@
+"""One run of a sweep. It is the same code on this machine and on a cluster."""
+
+import json
+from pathlib import Path
+from threading import Event
+from typing import Any, NamedTuple
+
+from khepera_devrl.errors import UserError
+from khepera_devrl.settings import Settings
+from khepera_devrl.settings.maze import MazeSettings
+from khepera_devrl.storage.files import write_whole
+from khepera_devrl.storage.run_folder import RunFolder
+
+ATTEMPTS = 3
+"""How often a run may lose its worker."""
+
+
+class Job(NamedTuple):
+    out: Path
+    settings: Settings | MazeSettings
+    episodes: int
+    level: Path | None = None
+    """A copy of the file that `settings.env` names, on a machine that does not have it."""
+
+    @property
+    def cores(self) -> int:
+        return self.settings.trainer.workers if isinstance(self.settings, MazeSettings) else 1
+
+    def is_done(self) -> bool:
+        """Whether it ended with these very settings."""
+        run = RunFolder(self.out)
+        return run.result_file.exists() and run.settings_file.read_text() == self.settings.to_yaml()
+
+    def complete(self, stop: Event) -> None:
+        """Goes on from what `out` holds. A stripe run is short, and finishes despite `stop`."""
+        run = RunFolder(self.out)
+        run.discard_if_unstarted()
+        if isinstance(self.settings, MazeSettings):
+            result = self._maze(self.settings, stop)
+        else:
+            result = self._stripe(self.settings)
+        if result:
+            write_whole(run.result_file, json.dumps(result, indent=2).encode())
+
+    def _stripe(self, settings: Settings) -> dict[str, Any]:
+        from khepera_devrl.experiments.agents import LearningAgent
+        from khepera_devrl.experiments.loop import keeper, run_loop
+        from khepera_devrl.experiments.training import Training
+        from khepera_devrl.experiments.world import FastWorld
+
+        started = RunFolder(self.out).checkpoint_file.exists()
+        training = (
+            Training.resume(self.out, settings) if started else Training.start(settings, self.out)
+        )
+        training.run.result_file.unlink(missing_ok=True)
+        with LearningAgent(training) as agent, keeper(training.run.store_file, settings) as keep:
+            run_loop(FastWorld(settings, agent.steps), agent, keep, Event(), lambda _: None)
+        return {"mean_reward": training.curve[-1].simulated_score}
+
+    def _maze(self, settings: MazeSettings, stop: Event) -> dict[str, Any] | None:
+        from khepera_devrl.experiments.maze.saved import MazeCheckpoint, require_torch
+
+        require_torch()
+        import torch
+
+        from khepera_devrl.experiments.maze.scoring import evaluate
+        from khepera_devrl.experiments.maze.training import MazeTraining
+
+        torch.set_num_threads(1)
+        env = str(self.level or settings.env)
+        training = MazeTraining(settings, env=env)
+        run = training.open(self.out)
+        run.result_file.unlink(missing_ok=True)
+        if training.train(run, stop)["frames"] < settings.frames:
+            return None
+        return evaluate(MazeCheckpoint.read(self.out), env, self.episodes) | {"env": settings.env}
+
+
+def lost_too_often(job: Job, cause: object) -> UserError:
+    return UserError(f"{job.out} lost its worker {ATTEMPTS} times ({cause}): --resume goes on")

@@ -1,0 +1,1 @@
+"""Lehnert et al.'s navigation agent: networks, losses, trainers and the policy."""

@@ -1,0 +1,135 @@
+"""The paper's network: an encoder, a convolution, 256 features, an LSTM and two heads."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from khepera_devrl.errors import UserError
+from khepera_devrl.navigation.encoders import ENCODERS
+from khepera_devrl.navigation.goal_memory import GoalMemory
+from khepera_devrl.navigation.tape import (
+    FILTERS,
+    PATCH,
+    PATCHES,
+    WIDTH,
+    KnownDense,
+    KnownLstm,
+    Tape,
+    patches_of,
+)
+from khepera_devrl.sim.maze.motion import ACTION_NAMES, ACTIONS_WITHOUT_STRAFING
+
+ACTIONS = len(ACTION_NAMES)
+_NEVER = -1e4
+
+
+class Memory(NamedTuple):
+    output: Tensor
+    cell: Tensor
+    evidence: Tensor
+    """Of the goal, per cell of the maze. Without a goal memory it is empty."""
+
+
+def require_device(device: str) -> None:
+    try:
+        torch.zeros(1, device=device).item()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise UserError(
+            f"the device {device!r} cannot be used: {str(error).splitlines()[0]}"
+        ) from None
+
+
+def initialise(module: nn.Module) -> None:
+    """Glorot's rule and zero biases, which TensorFlow gave the paper's layers."""
+    for parameter in module.parameters():
+        (nn.init.xavier_uniform_ if parameter.dim() > 1 else nn.init.zeros_)(parameter)
+
+
+class Network(nn.Module):
+    barred: Tensor
+
+    def __init__(self, encoder: str, strafe: bool = True, goal_cells: int = 0) -> None:
+        super().__init__()
+        self.encoder = ENCODERS[encoder]()
+        self.convolution = nn.Linear(PATCH * PATCH * self.encoder.maps, FILTERS)
+        self.features = nn.Linear(PATCHES * PATCHES * FILTERS, WIDTH)
+        self.lstm = nn.Linear(2 * WIDTH + goal_cells, 4 * WIDTH)
+        self.goal_memory = GoalMemory(goal_cells) if goal_cells else None
+        self.heads = nn.Linear(WIDTH, ACTIONS + 1)
+        barred = torch.zeros(ACTIONS)
+        barred[ACTIONS_WITHOUT_STRAFING:] = 0.0 if strafe else _NEVER
+        self.register_buffer("barred", barred, persistent=False)
+        initialise(self)
+        with torch.no_grad():
+            self.convolution.weight /= PATCH / 2
+            self.lstm.bias[WIDTH : 2 * WIDTH] = 1.0  # A new cell tends to remember.
+            self.heads.weight /= 10
+
+    def tape(self, steps: int, players: int) -> Tape:
+        return Tape(steps, players, self.encoder.maps, self.lstm.in_features, self.barred.device)
+
+    def blank_memory(self, players: int) -> Memory:
+        widths = (WIDTH, WIDTH, self.lstm.in_features - 2 * WIDTH)
+        return Memory(*(self.barred.new_zeros(players, width) for width in widths))
+
+    def advance(
+        self, seen: Tensor, starts: Tensor, memory: Memory, tape: Tape, step: int
+    ) -> Memory:
+        """One step for all players, written to the tape."""
+        maps = self.encoder(seen).contiguous()
+        if maps.requires_grad:
+            tape.learned_maps[step:] = [maps]
+        with torch.no_grad():
+            patches, filtered, joined = tape.patches[step], tape.filtered[step], tape.joined[step]
+            patches.copy_(patches_of(maps))
+            flat = patches.view(-1, self.convolution.in_features)
+            functional.elu_(_dense(self.convolution, flat, filtered.view(-1, FILTERS)))
+            joined[:, :WIDTH] = functional.elu_(self.features(filtered))
+            kept = tape.kept[step].copy_(~starts[:, None])
+            torch.mul(memory.output, kept, out=joined[:, WIDTH : 2 * WIDTH])
+            evidence = memory.evidence
+            if self.goal_memory:
+                evidence = (evidence + self.goal_memory.evidence(memory.output)) * kept
+                joined[:, 2 * WIDTH :] = self.goal_memory.belief(evidence)
+            previous = torch.mul(memory.cell, kept, out=tape.previous_cells[step])
+            gates = _dense(self.lstm, joined, tape.gates[step])
+            gates[:, : 3 * WIDTH].sigmoid_()
+            enter, forget, leave, candidate = gates.chunk(4, dim=1)
+            cell = torch.addcmul(forget * previous, enter, candidate.tanh_())
+            squashed = torch.tanh(cell, out=tape.squashed_cells[step])
+            return Memory(torch.mul(leave, squashed, out=tape.outputs[step]), cell, evidence)
+
+    def decide(self, outputs: Tensor) -> tuple[Tensor, Tensor]:
+        """The actions' logits and the value."""
+        heads = self.heads(outputs)
+        return heads[..., :ACTIONS] + self.barred, heads[..., ACTIONS]
+
+    def recall(self, tape: Tape, steps: int, beyond: int = 0) -> tuple[Tensor, Tensor]:
+        """The features and the LSTM's outputs with gradients; the features for `beyond` more."""
+        seen, players = steps + beyond, tape.joined.shape[1]
+        patches = tape.patches[:seen]
+        if tape.learned_maps:
+            patches = patches_of(torch.stack(tape.learned_maps[:seen]))
+        filtered = _known(
+            self.convolution,
+            patches.reshape(-1, self.convolution.in_features),
+            tape.filtered[:seen].view(-1, FILTERS),
+        )
+        features = _known(
+            self.features,
+            filtered.view(seen * players, -1),
+            tape.joined[:seen].flatten(0, 1)[:, :WIDTH],
+        ).view(seen, players, WIDTH)
+        lstm = (features[:steps], self.lstm.weight, self.lstm.bias, tape)
+        return features, KnownLstm.apply(*lstm)  # type: ignore[no-untyped-call]
+
+
+def _dense(layer: nn.Linear, inputs: Tensor, out: Tensor) -> Tensor:
+    return torch.addmm(layer.bias, inputs, layer.weight.T, out=out)
+
+
+def _known(layer: nn.Linear, inputs: Tensor, result: Tensor) -> Tensor:
+    known: Tensor = KnownDense.apply(inputs, layer.weight, layer.bias, result)  # type: ignore[no-untyped-call]
+    return known

@@ -1,0 +1,55 @@
+"""Updates of one flat vector of weights, with state that a checkpoint can hold."""
+
+from abc import ABC, abstractmethod
+
+import torch
+from torch import Tensor
+from torch.optim.adam import adam
+
+
+class Optimiser(ABC):
+    state: dict[str, Tensor]
+
+    @abstractmethod
+    def step(self, weights: Tensor, gradient: Tensor, rate: float) -> None: ...
+
+
+class Adam(Optimiser):
+    def __init__(self, size: int) -> None:
+        self.state = {
+            "mean": torch.zeros(size),
+            "square": torch.zeros(size),
+            "steps": torch.zeros(1),
+        }
+
+    def step(self, weights: Tensor, gradient: Tensor, rate: float) -> None:
+        mean, square, steps = ([tensor] for tensor in self.state.values())
+        # The class in torch.optim imports the compiler, which takes seconds.
+        adam(
+            *([weights], [gradient], mean, square, [], steps),
+            fused=True,
+            amsgrad=False,
+            beta1=0.9,
+            beta2=0.99,
+            lr=rate,
+            weight_decay=0.0,
+            eps=1e-6,
+            maximize=False,
+        )
+
+
+class RmsProp(Optimiser):
+    """TensorFlow 1's, as in the paper: epsilon is inside the root, and squares start at 1."""
+
+    _DECAY, _MOMENTUM, _EPSILON = 0.99, 0.95, 0.01
+
+    def __init__(self, size: int) -> None:
+        self.state = {"square": torch.ones(size), "momentum": torch.zeros(size)}
+
+    def step(self, weights: Tensor, gradient: Tensor, rate: float) -> None:
+        square, momentum = self.state.values()
+        square.mul_(self._DECAY).addcmul_(gradient, gradient, value=1 - self._DECAY)
+        momentum.mul_(self._MOMENTUM).addcmul_(
+            gradient, (square + self._EPSILON).rsqrt_(), value=rate
+        )
+        weights -= momentum

@@ -1,0 +1,140 @@
+"""A built-in maze or DeepMind Lab as a robot: cmd_vel in; images, odometry and rewards out."""
+
+import json
+import math
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from nav_msgs.msg import Odometry
+from sensor_msgs.msg import Image
+from std_msgs.msg import Float32
+from std_srvs.srv import Trigger
+
+from khepera_devrl.nodes import messages, transport
+from khepera_devrl.nodes.shell import Shell, run_node
+from khepera_devrl.robot import Velocity
+from khepera_devrl.sim.environments import open_mazes
+from khepera_devrl.sim.maze.motion import CELL, FRAME_S
+from khepera_devrl.sim.maze.scale import Scale
+from khepera_devrl.storage.files import write_whole
+from khepera_devrl.vision.frames import unpack
+
+_REPEAT_S, _UNANSWERED_S, _RESET_S = 0.1, 20.0, 2.0
+
+
+class MazeNode:
+    def __init__(self, node: Shell) -> None:
+        self._node, self._scale, options = node, Scale.of(node.settings), node.options
+        rng = np.random.default_rng(node.settings.seed)
+        self._mazes = node.closing.enter_context(open_mazes(options.env, 1, rng, frames_per_step=1))
+        self._mazes.restart(np.ones(1, bool))
+        topics = node.settings.robot
+        self._images = node.create_publisher(Image, topics.image_topic, messages.RELIABLE)
+        self._odometry = node.create_publisher(Odometry, topics.odom_topic, messages.RELIABLE)
+        self._rewards = node.create_publisher(Float32, "reward", messages.RELIABLE)
+        self._scores = node.create_publisher(Float32, "episode_reward", messages.RELIABLE)
+        self._forget = node.create_client(Trigger, "retina_policy/reset")
+        self._forgetting: Any = None
+        self._finished: list[float] = []
+        self._score, self._stamp_s, self._velocity = 0.0, 1.0, Velocity()
+        self._commanded_s = self._advanced_s = time.monotonic()
+        messages.subscribe_to_velocity(node, self._on_command, holonomic=True)
+        if options.lockstep:
+            node.every(_REPEAT_S, self._repeat)
+        else:
+            node.every(self._scale.frame_s, self._tick)
+
+    def _on_command(self, velocity: Velocity, stamp_s: float) -> None:
+        self._velocity, self._commanded_s = velocity, time.monotonic()
+        options = self._node.options
+        if options.lockstep and math.isclose(stamp_s, self._stamp_s, rel_tol=0, abs_tol=1e-6):
+            if not options.hurry:
+                time.sleep(max(0.0, self._advanced_s + FRAME_S - time.monotonic()))
+            self._advance(self._stamp_s + self._scale.frame_s)
+
+    def _repeat(self) -> None:
+        """The last image may have been lost, or sent before anyone listened."""
+        waited_s = time.monotonic() - self._advanced_s
+        if waited_s > _REPEAT_S:
+            self._publish()
+        if waited_s > _UNANSWERED_S:
+            self._node.say_trouble("the maze waits for a cmd_vel that has its last image's stamp")
+
+    def _tick(self) -> None:
+        if time.monotonic() - self._commanded_s > self._node.settings.safety.command_timeout_s:
+            self._velocity = Velocity()
+        self._advance(self._node.get_clock().now().nanoseconds / 1e9)
+
+    def _advance(self, stamp_s: float) -> None:
+        self._stamp_s, self._advanced_s = stamp_s, time.monotonic()
+        (reward,), ends = self._mazes.step(self._scale.control(self._velocity)[None])
+        if reward:
+            self._score += reward
+            self._rewards.publish(Float32(data=float(reward)))
+        if ends[0]:
+            self._end_episode()
+            self._mazes.restart(ends)
+        self._publish()
+
+    def _end_episode(self) -> None:
+        node = self._node
+        self._finished.append(float(self._score))
+        self._scores.publish(Float32(data=float(self._score)))
+        node.get_logger().info(f"episode {len(self._finished)}: score {self._score:.0f}")
+        self._score = 0.0
+        if node.options.scores:
+            write_whole(Path(node.options.scores), json.dumps(self._finished).encode())
+        if len(self._finished) == node.options.episodes:
+            node.stop.set()
+        elif self._forget.service_is_ready():
+            self._forgetting = self._forget.call_async(Trigger.Request())
+
+    def _publish(self) -> None:
+        waiting = self._forgetting and not self._forgetting.done()
+        if (
+            waiting
+            and self._node.options.lockstep
+            and time.monotonic() - self._advanced_s < _RESET_S
+        ):
+            return  # The policy must forget the last episode before it sees this one.
+        stamp = messages.stamp(self._stamp_s)
+        self._images.publish(messages.image(unpack(self._mazes.frames[0, 0]), "rgb8", stamp))
+        if self._odometry.get_subscription_count():
+            self._odometry.publish(self._odometry_message(stamp))
+
+    def _odometry_message(self, stamp: Any) -> Odometry:
+        message, (x, y, vx, vy, hx, hy) = Odometry(), self._mazes.bodies[0].tolist()
+        message.header.stamp, message.header.frame_id, message.child_frame_id = (
+            stamp,
+            "odom",
+            "base_link",
+        )
+        pose, twist, metres = message.pose.pose, message.twist.twist, self._scale.cell_m / CELL
+        half_yaw, speed = math.atan2(hy, hx) / 2, metres * FRAME_S / self._scale.frame_s
+        pose.position.x, pose.position.y = x * metres, y * metres
+        pose.orientation.z, pose.orientation.w = math.sin(half_yaw), math.cos(half_yaw)
+        twist.linear.x, twist.linear.y = (vx * hx + vy * hy) * speed, (vy * hx - vx * hy) * speed
+        twist.angular.z = self._scale.velocity(self._scale.control(self._velocity)).turn_rad_s
+        return message
+
+
+def main() -> None:
+    shown = (
+        "env",
+        "episodes",
+        "scores",
+        "lockstep",
+        "hurry",
+        "seed",
+        "navigation",
+        "safety",
+        "robot",
+    )
+    transport.make_room_for_images()
+    run_node("maze_sim", (*shown, "enable_stamped_cmd_vel"), MazeNode)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,28 @@
+"""The mazes that an `--env` names."""
+
+import numpy as np
+
+from khepera_devrl.settings.maze import LAB_PREFIX
+from khepera_devrl.sim.lab.mazes import LabMazes
+from khepera_devrl.sim.maze.builtin import BuiltInMazes
+from khepera_devrl.sim.maze.catalogue import load_level
+from khepera_devrl.sim.maze.mazes import Mazes
+from khepera_devrl.sim.maze.motion import FRAMES_PER_STEP
+
+
+def open_mazes(
+    env: str,
+    count: int,
+    rng: np.random.Generator,
+    *,
+    training: bool = False,
+    informed: bool = False,
+    drawn: bool = True,
+    clutter: float = 0.0,
+    frames_per_step: int = FRAMES_PER_STEP,
+) -> Mazes:
+    """In Lab, `training` keeps to seeds of its own, and only `informed` gives walls and goals."""
+    if env.startswith(LAB_PREFIX):
+        level = env.removeprefix(LAB_PREFIX)
+        return LabMazes(level, count, rng, frames_per_step, training, informed, drawn)
+    return BuiltInMazes(load_level(env), count, rng, frames_per_step, clutter)

@@ -1,0 +1,1 @@
+"""DeepMind Lab, which the user installs."""

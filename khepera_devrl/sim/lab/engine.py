@@ -1,0 +1,133 @@
+"""One instance of Lab in this process, with its pitfalls fenced off."""
+
+import importlib.util
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from khepera_devrl.arrays import Bools, Floats, Ints, Packed, Pixels
+from khepera_devrl.errors import UserError
+from khepera_devrl.sim.maze.layout import moves_from
+from khepera_devrl.sim.maze.motion import CELL, FRAME_S
+from khepera_devrl.vision.frames import SIZE, pack
+
+_GUIDE = "https://github.com/google-deepmind/lab/blob/master/docs/users/build.md"
+_PROBE = Path(__file__).with_name("probe.lua")
+_SETTINGS = {
+    "width": str(SIZE),
+    "height": str(SIZE),
+    "fps": "30",
+    "appendCommand": "+set net_enabled 0",
+}
+_VIEW, _PLACE, _ANGLES = "RGB_INTERLEAVED", "DEBUG.POS.TRANS", "DEBUG.POS.ROT"
+
+
+def require_lab(level: str) -> None:
+    if not re.fullmatch(r"\w+(/\w+)*", level, re.ASCII):
+        raise UserError(f"{level!r} is no name of a Lab level, such as nav_maze_static_01")
+    if importlib.util.find_spec("deepmind_lab") is None:
+        raise UserError(f"lab:{level} needs DeepMind Lab, which is not installed: see {_GUIDE}")
+
+
+class Engine:
+    """`probed` runs the level inside probe.lua, which adds observations and changes no rule."""
+
+    def __init__(
+        self, level: str, probed: bool, drawn: bool = True, also: tuple[str, ...] = ()
+    ) -> None:
+        require_lab(level)
+        # Mesa's render threads only compete with the other instances.
+        os.environ["LP_NUM_THREADS"] = "0"
+        import deepmind_lab
+
+        self._level, self._probed, self._drawn, self._stepped = level, probed, drawn, True
+        script, settings = (str(_PROBE), {"probed": level}) if probed else (level, {})
+        # The view comes first: until it is drawn, the pose is that of the frame before.
+        names = [_VIEW] * drawn + [_PLACE, _ANGLES, "FRAMES_REMAINING_AT_60", *also]
+        names += ["PROBE.GOAL", "PROBE.APPLES", "PROBE.MAP"] * probed
+        try:
+            self.lab = deepmind_lab.Lab(script, names, _SETTINGS | settings)
+        except (RuntimeError, ValueError) as error:
+            cause = "has no such level" if "not found" in str(error) else f"refused it: {error}"
+            raise UserError(f"lab:{level}: DeepMind Lab {cause}".splitlines()[0]) from None
+        self.seen: dict[str, Any] = {}
+        self.body = np.zeros(6)
+
+    def restart(self, seed: int) -> None:
+        if not self._stepped:
+            self.wait(1)  # Many resets with no step between them crash Lab.
+        self.lab.reset(seed=seed)
+        self._stepped = False
+        self._observe()
+        self.body[2:4] = 0
+
+    def advance(self, control: Ints) -> tuple[float, bool]:
+        """One frame. After the last, `seen` stays as it was: Lab has no frame for it."""
+        look, strafe, forward = control
+        reward = self.lab.step(np.array([look, 0, strafe, forward, 0, 0, 0], np.intc))
+        self._stepped, running = True, self.lab.is_running()
+        if running:
+            self._observe()
+        return reward, not running
+
+    def wait(self, frames: int) -> None:
+        self.lab.step(np.zeros(7, np.intc), frames)
+        self._stepped = True
+        self._observe()
+
+    def _observe(self) -> None:
+        self.seen = self.lab.observations()
+        place, yaw = self.seen[_PLACE][:2], np.radians(self.seen[_ANGLES][1])
+        # Lab's own velocity is a frame late. A jump is a respawn, which is at rest.
+        moved = place - self.body[:2]
+        velocity = moved / FRAME_S * (np.hypot(*moved) < CELL / 2)
+        self.body = np.array([*place, *velocity, np.cos(yaw), np.sin(yaw)])
+
+    def view(self) -> Pixels:
+        view: Pixels = self.seen[_VIEW] if self._drawn else np.zeros((SIZE, SIZE, 3), np.uint8)
+        return view
+
+    def frame(self) -> Packed:
+        return pack(self.view())
+
+    def episode_frames(self) -> int:
+        """How many are left."""
+        return round(float(self.seen["FRAMES_REMAINING_AT_60"].item()) / 2)
+
+    def cells(self, name: str) -> Ints:
+        """The rows and columns of the APPLES, GOAL or STARTS that are there now."""
+        places: Floats = self.seen[f"PROBE.{name}"]
+        return (places[places[:, 2] > 0, 1::-1] // CELL).astype(np.int64)
+
+    def probe(self, **values: float) -> None:
+        for name, value in values.items():
+            self.lab.write_property(f"probe.{name}", str(value))
+
+    def map(self) -> tuple[Bools, Bools]:
+        """The walls, and the cells that the player can reach."""
+        self.probe(mapping=1)
+        self._observe()
+        self.probe(mapping=0)
+        walls = self.seen["PROBE.MAP"].astype(bool)
+        x, y = (self.body[:2] // CELL).astype(int).tolist()
+        closed = walls.copy()
+        closed[:, -1, 0] = closed[-1, :, 1] = closed[:, 0, 2] = closed[0, :, 3] = True
+        inside = min(x, y) >= 0 and max(x, y) < len(walls)
+        area = moves_from(closed, (y, x)) >= 0 if inside else np.zeros(walls.shape[:2], bool)
+        if not inside or (closed != walls)[area].any() or len(self.cells("GOAL")) != 1:
+            raise UserError(
+                f"lab:{self._level} is no maze of cells with one goal, as nav_maze_* are"
+            )
+        rows, columns = np.argwhere(area).max(axis=0) + 1
+        return (walls | ~area[..., None])[:rows, :columns].copy(), area[:rows, :columns].copy()
+
+    def has_random_goal(self) -> bool:
+        """Restarts the level several times."""
+        goals = set()
+        for seed in range(6):
+            self.restart(seed)
+            goals.add(self.cells("GOAL").tobytes())
+        return len(goals) > 1

@@ -1,0 +1,92 @@
+-- Plays the level that the setting `probed` names, unchanged, and tells what a player cannot see.
+local game = require 'dmlab.system.game'
+local entities = require 'dmlab.system.game_entities'
+local tensor = require 'dmlab.system.tensor'
+local observations = require 'decorators.custom_observations'
+local properties = require 'decorators.property_decorator'
+
+local MOST_CELLS = 40
+local CELL = 100
+
+-- Written as the properties probe.x and so on.
+local probe = {x = 0, y = 0, z = 0, pitch = 0, yaw = 0, bare = 0, mapping = 0}
+local starts = {}
+
+-- A tensor cannot be empty, so a row of zeros comes first.
+local function rows(list)
+  return tensor.DoubleTensor{{0, 0, 0}, unpack(list)}
+end
+
+local function items(classname)
+  return function()
+    local found = {}
+    for _, item in ipairs(entities:entities{classname}) do
+      found[#found + 1] = {item.position[1], item.position[2], item.visible and 1 or 0}
+    end
+    return rows(found)
+  end
+end
+
+-- Per cell, whether a wall stands to its east, north, west and south.
+local function walls()
+  if probe.mapping == 0 then
+    return tensor.ByteTensor(1, 1, 4)
+  end
+  local found = tensor.ByteTensor(MOST_CELLS, MOST_CELLS, 4)
+  for row = 1, MOST_CELLS do
+    for column = 1, MOST_CELLS do
+      local x, y = (column - 0.5) * CELL, (row - 0.5) * CELL
+      for side, way in ipairs{{1, 0}, {0, 1}, {-1, 0}, {0, -1}} do
+        local free = game:raycast({x, y, 50}, {x + way[1] * CELL, y + way[2] * CELL, 50})
+        found(row, column, side):val(free < 1 and 1 or 0)
+      end
+    end
+  end
+  return found
+end
+
+local function photo()
+  local size = game:screenShape().buffer
+  return game:renderCustomView{
+      width = size.width,
+      height = size.height,
+      pos = {probe.x, probe.y, probe.z},
+      look = {probe.pitch, probe.yaw, 0},
+      renderPlayer = false,
+  }
+end
+
+local api = {}
+
+function api:init(settings)
+  local level = require('levels.' .. settings.probed)
+  settings.probed = nil
+  observations.addSpec('PROBE.APPLES', 'Doubles', {0, 3}, items('apple_reward'))
+  observations.addSpec('PROBE.GOAL', 'Doubles', {0, 3}, items('goal'))
+  observations.addSpec('PROBE.STARTS', 'Doubles', {0, 3}, function() return rows(starts) end)
+  observations.addSpec('PROBE.MAP', 'Bytes', {0, 0, 4}, walls)
+  observations.addSpec('PROBE.PHOTO', 'Bytes', {0, 0, 3}, photo)
+  local result = level:init(settings)
+  properties.addReadWrite('probe', probe)
+  for name, member in pairs(level) do
+    api[name] = member
+  end
+  function api:nextMap()
+    starts = {}
+    return level:nextMap()
+  end
+  function api:updateSpawnVars(given)
+    local spawned = level:updateSpawnVars(given)
+    local class = spawned and spawned.classname
+    if class == 'info_player_start' then
+      local x, y = spawned.origin:match('(%S+) (%S+)')
+      starts[#starts + 1] = {tonumber(x), tonumber(y), 1}
+    elseif probe.bare == 1 and (class == 'apple_reward' or class == 'goal') then
+      return nil
+    end
+    return spawned
+  end
+  return result
+end
+
+return api

@@ -1,0 +1,1 @@
+"""First-person mazes with DeepMind Lab's actions, motion and rules, in Lab's units."""

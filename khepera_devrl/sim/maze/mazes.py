@@ -1,0 +1,33 @@
+"""What the built-in mazes and DeepMind Lab both offer: several players, each in its own maze."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from khepera_devrl.arrays import Bools, Floats, Ints
+from khepera_devrl.robot import Device
+from khepera_devrl.vision.frames import SIZE
+
+
+class Mazes(Device, ABC):
+    """Arrays have a row per player, and are changed in place. Call `restart` first."""
+
+    walls: Bools
+    """The walls, goal's cell and bodies are for teachers and reports. No policy is shown them."""
+    random_goal: bool
+    episode_frames: int
+    rng: np.random.Generator
+
+    def __init__(self, count: int, frames_per_step: int) -> None:
+        self.count = count
+        self.frames = np.zeros((count, frames_per_step, SIZE, SIZE), np.uint32)
+        self.bodies = np.zeros((count, 6))
+        self.goals = np.zeros((count, 2), np.int64)
+
+    @abstractmethod
+    def restart(self, which: Bools) -> None:
+        """Begins new episodes. Their frames are all copies of the first."""
+
+    @abstractmethod
+    def step(self, controls: Ints) -> tuple[Floats, Bools]:
+        """Holds each look, strafe and move for a step. Gives rewards, and whose time is up."""

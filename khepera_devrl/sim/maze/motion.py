@@ -1,0 +1,92 @@
+"""Lab's actions, and how its player moves (Quake III's walking) among walls on cell edges."""
+
+import math
+
+import numpy as np
+from numba import njit
+
+from khepera_devrl.arrays import Pixels
+from khepera_devrl.kernels import kernel
+
+CELL = 100.0
+FRAME_S = 0.032
+FRAMES_PER_STEP = 4
+TOP_SPEED = 320.0
+TURN_RAD_PER_LOOK = math.radians(0.2112)
+WALL_HALF_THICKNESS = 1.0
+MARGIN = 15.125 + WALL_HALF_THICKNESS
+"""How near the body's centre comes to a wall's."""
+
+_ACTIONS = {
+    "forward": (0, 0, 1),
+    "backward": (0, 0, -1),
+    "forward_left": (-20, 0, 1),
+    "forward_right": (20, 0, 1),
+    "look_left": (-30, 0, 0),
+    "look_right": (30, 0, 0),
+    "strafe_left": (0, -1, 0),
+    "strafe_right": (0, 1, 0),
+}
+ACTION_NAMES = tuple(_ACTIONS)
+CONTROLS = np.array(list(_ACTIONS.values()))
+"""Each action's look, strafe and move, with Lab's signs: negative is left."""
+ACTIONS_WITHOUT_STRAFING = 6
+
+_FRICTION, _STOP_SPEED, _ACCELERATION = 6.0, 100.0, 10.0
+_EAST, _NORTH, _WEST, _SOUTH, _NORTH_EAST, _NORTH_WEST, _SOUTH_WEST, _SOUTH_EAST = (
+    1 << bit for bit in range(8)
+)
+
+Body = tuple[float, float, float, float, float, float]
+"""Position, velocity and the heading's unit vector, each as x and y."""
+
+
+@njit(cache=True, fastmath=True, inline="always")
+def _slide(
+    place: float, speed: float, across: float, blocks: int, ahead: tuple[int, int, int], sign: int
+) -> tuple[float, float]:
+    """Moves along one axis. `ahead` names the wall, and the corners at low and high `across`."""
+    wall, low, high = ahead
+    inset = across - CELL * int(across / CELL)
+    in_the_way = wall | low * (inset < MARGIN - 1e-3) | high * (inset > CELL - MARGIN + 1e-3)
+    limit = CELL * (int(place / CELL) + 0.5) + sign * (CELL / 2 - MARGIN)
+    moved = place + speed * FRAME_S
+    if blocks & in_the_way and sign * (moved - limit) > 0:
+        return limit, 0.0
+    return moved, speed
+
+
+@kernel
+def move(blocks: Pixels, body: Body, look: int, strafe: int, forward: int) -> Body:
+    """One frame. `blocks` is from `layout.obstacles`."""
+    x, y, vx, vy, hx, hy = body
+    if look:
+        cos, sin = math.cos(look * TURN_RAD_PER_LOOK), -math.sin(look * TURN_RAD_PER_LOOK)
+        hx, hy = hx * cos - hy * sin, hx * sin + hy * cos
+    speed = math.sqrt(vx * vx + vy * vy)
+    if speed > 0:
+        kept = max(0.0, 1 - max(1.0, _STOP_SPEED / speed) * _FRICTION * FRAME_S)
+        vx, vy = vx * kept, vy * kept
+    if strafe or forward:
+        length = math.sqrt(0.5) if strafe and forward else 1.0
+        wx, wy = (forward * hx + strafe * hy) * length, (forward * hy - strafe * hx) * length
+        push = min(max(0.0, TOP_SPEED - vx * wx - vy * wy), _ACCELERATION * TOP_SPEED * FRAME_S)
+        vx, vy = vx + push * wx, vy + push * wy
+    near = blocks[int(y / CELL), int(x / CELL)]
+    ahead = (_EAST, _SOUTH_EAST, _NORTH_EAST) if vx > 0 else (_WEST, _SOUTH_WEST, _NORTH_WEST)
+    x, vx = _slide(x, vx, y, near, ahead, 1 if vx > 0 else -1)
+    near = blocks[int(y / CELL), int(x / CELL)]
+    ahead = (_NORTH, _NORTH_WEST, _NORTH_EAST) if vy > 0 else (_SOUTH, _SOUTH_WEST, _SOUTH_EAST)
+    y, vy = _slide(y, vy, x, near, ahead, 1 if vy > 0 else -1)
+    return x, y, vx, vy, hx, hy
+
+
+@njit(cache=True, inline="always")
+def body_of(row: np.ndarray) -> Body:
+    return row[0], row[1], row[2], row[3], row[4], row[5]
+
+
+@njit(cache=True, inline="always")
+def within_reach(x: float, y: float, row: int, column: int) -> bool:
+    """Whether a body there takes the item in the middle of that cell."""
+    return -50 <= x - (column + 0.5) * CELL <= 44 and abs(y - (row + 0.5) * CELL) <= 36

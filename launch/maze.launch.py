@@ -1,0 +1,11 @@
+"""The navigation policy drives through a built-in maze or DeepMind Lab."""
+
+import runpy
+from pathlib import Path
+
+from launch import LaunchDescription
+
+
+def generate_launch_description() -> LaunchDescription:
+    describe = runpy.run_path(str(Path(__file__).with_name("graph_actions.py")))["describe"]
+    return describe("maze", ("env", "policy", "episodes", "hurry", "seed"))

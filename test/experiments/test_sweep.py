@@ -1,0 +1,161 @@
+import csv
+import os
+import shutil
+import signal
+import socket
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from khepera_devrl.experiments.sweep.plan import plan_sweep
+from support.cluster import cluster, needs_own_network
+from support.mazes import CORRIDOR
+from support.processes import COMMAND, children_of, running, wait_for
+
+CONFIG = Path(__file__).parents[2] / "config"
+STRIPES = "seeds: 12\nsettings: {tasks: [{steps: 150}]}\ngrid: {growth.at_step: [0, 50]}"
+MAZE = """
+learner: maze
+seeds: 1
+episodes: 2
+settings: {env: %s, frames: 2000, trainer: {workers: 1, mazes_per_worker: 1}}
+grid: {trainer.rate: [0.001, 0.01]}
+"""
+
+
+def written(path, text):
+    path.write_text(text)
+    return path
+
+
+def finished(out):
+    return {file: file.stat().st_mtime_ns for file in out.glob("*/*/result.json")}
+
+
+def test_a_sweep_compares_variants_and_does_not_repeat_finished_runs(cli, tmp_path):
+    file, out = tmp_path / "sweep.yaml", tmp_path / "out"
+    file.write_text(
+        "seeds: 2\nsettings: {tasks: [{steps: 200}]}\nvariants:\n  early: {growth.at_step: 0}\n  "
+        "never: {growth.at_step: 999}\n"
+    )
+    table = cli.json("sweep", file, "--out", out)["variants"]
+    assert table["early"]["final_score"][1] > table["never"]["final_score"][2]
+    assert (out / "curves.png").exists()
+    assert cli.json("sweep", file, "--out", out, "--resume")["variants"] == table
+    assert cli.json("data", "info", out / "early" / "seed_1")["transitions"] == 200
+
+
+def test_a_bad_sweep_is_refused_before_any_run(cli, tmp_path):
+    (tmp_path / "sweep.yaml").write_text("variants: {a: {}, b: {growth.atstep: 1}}")
+    assert "variant b: unknown setting 'growth.atstep'" in cli.refusal(
+        "sweep", tmp_path / "sweep.yaml", "--out", tmp_path / "out"
+    )
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("name", ["actions", "readout_rate", "development"])
+def test_the_talks_experiments_run_its_rule_on_20_seeds(name):
+    plan = plan_sweep(CONFIG / "talk" / f"{name}.yaml", Path(), {})
+    for runs in plan.values():
+        assert [(j.settings.learner.preset, j.settings.learner.exploration) for j in runs] == [
+            ("talk", 0.25)
+        ] * 20
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("gird: {seed: [1]}", "did you mean 'grid'"),
+        ("learner: maze\ngrid: {trainer.rate: [0.1, -1]}", "rate=-1: setting 'trainer.rate'"),
+        ("learner: maze\nsettings: {env: statik}", "setting 'env'"),
+        ("grid: {learner.discount: [0.5, 0.5]}", "discount=0.5 twice"),
+        ("grid: {learner.discount: 0.5}", "'grid.learner.discount'"),
+    ],
+)
+def test_a_slip_in_the_grid_names_its_key(cli, text, cause, tmp_path):
+    assert cause in cli.refusal(
+        "sweep", written(tmp_path / "s.yaml", text), "--out", tmp_path / "out"
+    )
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "variants"), [("table_1", 18), ("batch_size", 6), ("auxiliary", 9)]
+)
+def test_the_papers_experiments_use_its_trainer(name, variants):
+    plan = plan_sweep(CONFIG / "paper" / f"{name}.yaml", Path(), {})
+    assert [(j.settings.trainer.kind, j.settings.frames) for (j,) in plan.values()] == [
+        ("a3c", 10**8)
+    ] * variants
+
+
+def test_a_killed_worker_is_replaced_and_ctrl_c_loses_and_repeats_nothing(cli, tmp_path):
+    file, out = written(tmp_path / "s.yaml", STRIPES), tmp_path / "out"
+    with running(*COMMAND, "sweep", file, "--out", out, stderr=subprocess.DEVNULL) as process:
+        wait_for(lambda: finished(out), 90)
+        os.kill(children_of(process.pid)[0], signal.SIGKILL)
+        wait_for(lambda: len(finished(out)) > 6, 90)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(30) == 130
+    before = finished(out)
+    cli.json("sweep", file, "--out", out, "--resume")
+    assert before.items() < finished(out).items()
+    assert len(finished(out)) == 24
+
+
+def test_report_groups_seeds_and_keeps_a_name_from_being_a_formula(cli, learned_run, tmp_path):
+    shutil.copytree(learned_run, tmp_path / "=1+1<b>")
+    for seed in (1, 2):
+        cli.json(
+            "learn",
+            "--robot=sim",
+            "--steps=50",
+            "--no-report",
+            "--seed",
+            seed,
+            "--out",
+            tmp_path / f"short{seed}",
+        )
+    result = cli.json("report", *sorted(tmp_path.iterdir()), "--out", tmp_path / "both")
+    with (tmp_path / "both" / "table.csv").open() as file:
+        rows = [(row["variant"], row["seeds"]) for row in csv.DictReader(file)]
+    assert rows == [("'=1+1<b>", "1"), ("short1", "2")]
+    assert "=1+1&lt;b&gt;" in Path(result["comparison"]).read_text()
+    assert len(result["reports"]) == 3
+
+
+def test_an_unreachable_cluster_gets_one_line(cli, tmp_path):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{closed.getsockname()[1]}"
+        line = cli.refusal(
+            "sweep",
+            written(tmp_path / "s.yaml", STRIPES),
+            "--address",
+            address,
+            "--out",
+            tmp_path / "out",
+        )
+    assert f"no Ray cluster answers at {address}" in line
+
+
+@pytest.mark.cluster
+@needs_own_network
+def test_two_nodes_give_the_local_results_though_one_is_killed(cli, tmp_path):
+    stripes = written(tmp_path / "stripes.yaml", STRIPES)
+    maze = written(tmp_path / "maze.yaml", MAZE % written(tmp_path / "corridor.txt", CORRIDOR))
+    with cluster() as (inside, address, kill_a_node):
+        sweep = (*inside, *COMMAND, "sweep", "--address", address, "--out")
+        with running(*sweep, tmp_path / "stripes_there", stripes, stdout=subprocess.DEVNULL) as process:
+            wait_for(lambda: len(finished(tmp_path / "stripes_there")) > 5, 120)
+            before = finished(tmp_path / "stripes_there")
+            kill_a_node()
+            assert process.wait(120) == 0
+        assert before.items() < finished(tmp_path / "stripes_there").items()
+        subprocess.run([*sweep, tmp_path / "maze_there", maze], check=True, timeout=120, stdout=subprocess.DEVNULL)
+    for file in (stripes, maze):
+        here, there = (tmp_path / f"{file.stem}_{place}" for place in ("here", "there"))
+        cli.json("sweep", file, "--out", here)
+        for name in ("table.csv", "curves.csv"):
+            assert (here / name).read_text() == (there / name).read_text()
