@@ -13,6 +13,7 @@ from typing import Any
 from khepera_devrl.errors import UserError
 
 _LEAVING_S = 5.0
+_START = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import main; main()"
 
 
 class ChildDied(UserError):  # noqa: N818
@@ -38,10 +39,10 @@ class Child:
             self.process = subprocess.Popen(
                 [
                     sys.executable,
-                    "-P",
                     "-c",
-                    f"from {__name__} import main; main()",
+                    _START,
                     str(theirs.fileno()),
+                    *sys.path,
                 ],
                 stdin=subprocess.DEVNULL,
                 stdout=self._output,

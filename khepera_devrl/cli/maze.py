@@ -116,7 +116,7 @@ def transfer(
     from khepera_devrl.experiments.interruption import stop_requests
     from khepera_devrl.experiments.maze import scoring
     from khepera_devrl.experiments.maze.saved import MazeCheckpoint, require_torch
-    from khepera_devrl.experiments.maze.transfer import plan_transfer, run_transfer
+    from khepera_devrl.experiments.maze.transfer import plan_transfer, prepare_twin, train_stages
     from khepera_devrl.settings.loading import parse_assignments
     from khepera_devrl.storage.run_folder import RunFolder
 
@@ -126,9 +126,10 @@ def transfer(
     if not resume:
         RunFolder.require_free(out)
     require_torch()
+    result = prepare_twin(stages, out)
     with common.progress() as show:
         with stop_requests() as stop:
-            result = run_transfer(stages, out, device, stop, show)
+            result |= train_stages(stages, out, device, stop, show)
         if episodes and not stop.is_set():
             learned = MazeCheckpoint.read(out / "lab")
             result |= scoring.evaluate(learned, stages["lab"].env, episodes, 0, device, show)

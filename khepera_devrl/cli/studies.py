@@ -27,7 +27,7 @@ def sweep(
     from khepera_devrl.storage.run_folder import RunFolder
 
     out = common.out_folder(out, resume)
-    plan = plan_sweep(file, out, parse_assignments(assignments or []))
+    plan = plan_sweep(file, out, parse_assignments(assignments or []), elsewhere=bool(address))
     if not resume:
         RunFolder.require_free(out)
     jobs = [job for variant in plan.values() for job in variant]
@@ -73,10 +73,15 @@ def report(
     }
     # A run that learned from a recording has no curve.
     folders = [run for run in folders if out or run.has_curve]
-    if len(folders) > 1 or out:
-        from khepera_devrl.experiments.report.comparison import compare, group_by_settings
+    if len(folders) > 1 or out or any(swept.values()):
+        from khepera_devrl.experiments.report import comparison
 
-        result |= compare(group_by_settings(folders), common.out_folder(out, False))
+        finished = list(filter(comparison.is_finished, folders))
+        left_out = [run.path for run in folders if run not in finished]
+        result["warnings"] = [f"{path} is unfinished, and is not compared" for path in left_out]
+        if len({run.learner for run in finished}) == 1 or (finished and out):
+            variants = comparison.group_by_settings(finished)
+            result |= comparison.compare(variants, common.out_folder(out, False))
     common.show(result, as_json)
 
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import time
 from itertools import pairwise
 from pathlib import Path
@@ -15,7 +13,7 @@ from khepera_devrl.errors import UserError
 from khepera_devrl.experiments import saved
 from khepera_devrl.experiments.scoring import score
 from khepera_devrl.settings import Settings
-from khepera_devrl.storage.files import write_whole
+from khepera_devrl.storage.files import write_table
 from khepera_devrl.storage.run_folder import RunFolder
 from khepera_devrl.storage.store import Store
 from khepera_devrl.transitions import Recording, Transition, Transitions
@@ -120,9 +118,7 @@ class Training:
 
     def save(self) -> None:
         saved.save(self.run, self.learner, {"curve": self.curve})
-        text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows([Point._fields, *self.curve])
-        write_whole(self.run.metrics_file, text.getvalue().encode())
+        write_table(self.run.metrics_file, Point._fields, self.curve)
         self._saved_s = time.monotonic()
 
     def finish(self) -> None:

@@ -7,14 +7,13 @@ import torch
 from torch import Tensor
 
 from khepera_devrl.navigation import losses
-from khepera_devrl.navigation.model import Model, place_labels
-from khepera_devrl.navigation.network import ACTIONS, Memory
+from khepera_devrl.navigation.model import Model
+from khepera_devrl.navigation.network import ACTIONS, Memory, draw_actions
+from khepera_devrl.navigation.places import Lesson
 from khepera_devrl.settings.maze import MazeSettings
 from khepera_devrl.sim.maze.guide import Guide
 from khepera_devrl.sim.maze.mazes import Mazes
 from khepera_devrl.sim.maze.motion import ACTIONS_WITHOUT_STRAFING, CONTROLS, FRAMES_PER_STEP
-
-_TAKEOVER_ENDS = 1 / 3
 
 
 class Outcome(NamedTuple):
@@ -38,7 +37,7 @@ class Actor:
         self._actions = np.zeros((steps, players), np.int64)
         self._rewards = np.zeros((steps, players), np.float32)
         self._costs = np.zeros((steps, players, ACTIONS), np.float32)
-        self._places = np.zeros((steps, players, 3), np.int64)
+        self._lessons: list[Lesson] = []
         self._starts, self._scores = np.ones(players, bool), np.zeros(players)
         mazes.restart(self._starts)
         self._see = network.encoder.stream(players)
@@ -52,7 +51,7 @@ class Actor:
 
     def gradient(self, progress: float, out: Tensor) -> Outcome:
         """Plays on for a rollout. `progress` is the share of training that is done."""
-        scores, last_value = self._play(progress)
+        scores, last_value = self._play()
         total, parts = self._loss(last_value, progress)
         gradients = torch.autograd.grad(total, list(self._model.parameters()))
         for part, gradient in zip(
@@ -70,14 +69,14 @@ class Actor:
         with torch.no_grad():
             return memory, *network.decide(memory.output)
 
-    def _play(self, progress: float) -> tuple[list[float], Tensor]:
+    def _play(self) -> tuple[list[float], Tensor]:
         mazes, guide, trainer = self._mazes, self._guide, self._settings.trainer
-        noise, scores = self._rng.gumbel(size=self._costs.shape), []
+        scores = []
         for step in range(trainer.rollout_steps):
             self._memory, logits, _ = self._think(step)
-            self._actions[step] = (logits.cpu().numpy() + noise[step]).argmax(axis=1)
+            self._actions[step] = draw_actions(logits, self._rng)
             if guide:
-                self._consult(guide, step, progress)
+                self._consult(guide, step)
             rewards, ends = mazes.step(CONTROLS[self._actions[step]])
             self._rewards[step] = np.minimum(rewards, trainer.reward_limit)
             if guide:
@@ -93,16 +92,11 @@ class Actor:
             self._seen = self._see(mazes.frames, self._starts).to(self._device)
         return scores, self._think(trainer.rollout_steps)[2]
 
-    def _consult(self, guide: Guide, step: int, progress: float) -> None:
-        self._costs[step], goal_in_sight = guide.advise(self._starts)
-        self._places[step] = place_labels(self._mazes, goal_in_sight)
-        helping = self._settings.guidance.takeover * falling(0.0, progress / _TAKEOVER_ENDS)
-        taken = self._rng.random(self._mazes.count) < helping
-        self._actions[step, taken] = self._costs[step, taken].argmin(axis=1)
-        if self._settings.goal_memory:
-            # So that it learns to use a belief while it is still learning to form one.
-            told = np.flatnonzero(goal_in_sight)
-            self._memory.evidence[told, self._places[step, told, 2]] += helping
+    def _consult(self, guide: Guide, step: int) -> None:
+        """A policy with a target of its own is taught the way there, not to one it cannot know."""
+        target = self._memory.target
+        advice = guide.advise(self._starts, None if target is None else target.cpu().numpy())
+        self._costs[step], self._lessons[step:] = advice.costs, [Lesson.of(self._mazes, advice)]
 
     def _loss(self, last_value: Tensor, progress: float) -> tuple[Tensor, dict[str, Tensor]]:
         model, settings, trainer = self._model, self._settings, self._settings.trainer
@@ -132,7 +126,8 @@ class Actor:
             share = falling(settings.guidance.final_teacher_share, 1 - (1 - progress) ** 2)
             total = total + weight * share * parts["teacher"]
         if weight := settings.guidance.place_weight:
-            places = model.place_losses(outputs, self._tensor(self._places))
+            truth = (torch.cat(p).to(self._device) for p in zip(*self._lessons, strict=True))
+            places = model.places.losses(outputs.flatten(0, 1), Lesson(*truth))
             parts |= places
             total = total + weight * sum(places.values())
         return total, parts

@@ -2,13 +2,15 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from khepera_devrl.arrays import Ints
 from khepera_devrl.errors import UserError
 from khepera_devrl.navigation.encoders import ENCODERS
-from khepera_devrl.navigation.goal_memory import GoalMemory
+from khepera_devrl.navigation.places import CognitiveMap
 from khepera_devrl.navigation.tape import (
     FILTERS,
     PATCH,
@@ -28,8 +30,9 @@ _NEVER = -1e4
 class Memory(NamedTuple):
     output: Tensor
     cell: Tensor
-    evidence: Tensor
-    """Of the goal, per cell of the maze. Without a goal memory it is empty."""
+    notes: Tensor
+    """The cognitive map's. Without one it is empty."""
+    target: Tensor | None = None
 
 
 def require_device(device: str) -> None:
@@ -41,6 +44,11 @@ def require_device(device: str) -> None:
         ) from None
 
 
+def draw_actions(logits: Tensor, rng: np.random.Generator) -> Ints:
+    """From the softmax, by the Gumbel trick."""
+    return np.asarray((logits.cpu().numpy() + rng.gumbel(size=logits.shape)).argmax(axis=1))
+
+
 def initialise(module: nn.Module) -> None:
     """Glorot's rule and zero biases, which TensorFlow gave the paper's layers."""
     for parameter in module.parameters():
@@ -50,13 +58,13 @@ def initialise(module: nn.Module) -> None:
 class Network(nn.Module):
     barred: Tensor
 
-    def __init__(self, encoder: str, strafe: bool = True, goal_cells: int = 0) -> None:
+    def __init__(self, encoder: str, strafe: bool = True, mapped_cells: int = 0) -> None:
         super().__init__()
         self.encoder = ENCODERS[encoder]()
         self.convolution = nn.Linear(PATCH * PATCH * self.encoder.maps, FILTERS)
         self.features = nn.Linear(PATCHES * PATCHES * FILTERS, WIDTH)
-        self.lstm = nn.Linear(2 * WIDTH + goal_cells, 4 * WIDTH)
-        self.goal_memory = GoalMemory(goal_cells) if goal_cells else None
+        self.lstm = nn.Linear(2 * WIDTH + CognitiveMap.HINTS * bool(mapped_cells), 4 * WIDTH)
+        self.map = CognitiveMap(mapped_cells) if mapped_cells else None
         self.heads = nn.Linear(WIDTH, ACTIONS + 1)
         barred = torch.zeros(ACTIONS)
         barred[ACTIONS_WITHOUT_STRAFING:] = 0.0 if strafe else _NEVER
@@ -71,8 +79,9 @@ class Network(nn.Module):
         return Tape(steps, players, self.encoder.maps, self.lstm.in_features, self.barred.device)
 
     def blank_memory(self, players: int) -> Memory:
-        widths = (WIDTH, WIDTH, self.lstm.in_features - 2 * WIDTH)
-        return Memory(*(self.barred.new_zeros(players, width) for width in widths))
+        widths = (WIDTH, WIDTH, 2 * self.map.cells if self.map else 0)
+        output, cell, notes = (self.barred.new_zeros(players, width) for width in widths)
+        return Memory(output, cell, notes)
 
     def advance(
         self, seen: Tensor, starts: Tensor, memory: Memory, tape: Tape, step: int
@@ -89,17 +98,18 @@ class Network(nn.Module):
             joined[:, :WIDTH] = functional.elu_(self.features(filtered))
             kept = tape.kept[step].copy_(~starts[:, None])
             torch.mul(memory.output, kept, out=joined[:, WIDTH : 2 * WIDTH])
-            evidence = memory.evidence
-            if self.goal_memory:
-                evidence = (evidence + self.goal_memory.evidence(memory.output)) * kept
-                joined[:, 2 * WIDTH :] = self.goal_memory.belief(evidence)
+            notes, target = memory.notes, None
+            if self.map:
+                notes, target, joined[:, 2 * WIDTH :] = self.map.think(
+                    notes * kept, joined[:, WIDTH : 2 * WIDTH]
+                )
             previous = torch.mul(memory.cell, kept, out=tape.previous_cells[step])
             gates = _dense(self.lstm, joined, tape.gates[step])
             gates[:, : 3 * WIDTH].sigmoid_()
             enter, forget, leave, candidate = gates.chunk(4, dim=1)
             cell = torch.addcmul(forget * previous, enter, candidate.tanh_())
             squashed = torch.tanh(cell, out=tape.squashed_cells[step])
-            return Memory(torch.mul(leave, squashed, out=tape.outputs[step]), cell, evidence)
+            return Memory(torch.mul(leave, squashed, out=tape.outputs[step]), cell, notes, target)
 
     def decide(self, outputs: Tensor) -> tuple[Tensor, Tensor]:
         """The actions' logits and the value."""

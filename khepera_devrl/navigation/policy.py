@@ -5,7 +5,7 @@ import torch
 
 from khepera_devrl.arrays import Bools, Ints, Packed, Pixels
 from khepera_devrl.errors import UserError
-from khepera_devrl.navigation.network import Network
+from khepera_devrl.navigation.network import Network, draw_actions
 from khepera_devrl.sim.maze.motion import ACTION_NAMES, FRAMES_PER_STEP
 from khepera_devrl.vision.frames import SIZE, pack
 
@@ -23,8 +23,7 @@ class Players:
         device = self._network.barred.device
         seen, begun = self._see(frames, starts).to(device), torch.from_numpy(starts).to(device)
         self._memory = self._network.advance(seen, begun, self._memory, self._tape, 0)
-        logits = self._network.decide(self._memory.output)[0].cpu().numpy()
-        return np.asarray((logits + self.rng.gumbel(size=logits.shape)).argmax(axis=1))
+        return draw_actions(self._network.decide(self._memory.output)[0], self.rng)
 
 
 class MazePolicy:

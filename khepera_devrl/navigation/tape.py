@@ -24,7 +24,7 @@ class Tape:
         self.patches = zeros(PATCHES, PATCHES, PATCH, PATCH * maps)
         self.filtered = zeros(PATCHES * PATCHES * FILTERS)
         self.joined = zeros(joined)
-        """The LSTM's inputs: the features, its previous output, and any belief about the goal."""
+        """The LSTM's inputs: the features, its previous output, and a cognitive map's hints."""
         self.gates = zeros(4 * WIDTH)
         """Input, forget and output gates, then the candidate, after their activations."""
         self.previous_cells, self.squashed_cells, self.outputs = (zeros(WIDTH) for _ in range(3))

@@ -44,9 +44,9 @@ def _work(trainer: Connection, brief: _Brief, number: int) -> None:
     own = rows[0].to(brief.device, copy=settings.trainer.kind == "a3c")
     model = Model(settings, brief.cells)
     model.move_into(own)
-    for_mazes, for_actions = np.random.default_rng(
-        [settings.seed, brief.first_frame, number]
-    ).spawn(2)
+    # Trailing zeros would be ignored, and give the episodes that scoring draws from this seed.
+    seeds = [settings.seed, brief.first_frame, 1 + number]
+    for_mazes, for_actions = np.random.default_rng(seeds).spawn(2)
     with open_mazes(
         settings.env,
         settings.mazes_per_worker,

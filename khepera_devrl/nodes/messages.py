@@ -87,7 +87,11 @@ def subscribe_to_velocity(
 
 
 def subscribe_to_camera(
-    node: Shell, on_image: Callable[[Pixels, Time], None], on_lens: Callable[[Lens], None]
+    node: Shell,
+    on_image: Callable[[Pixels, Time], None],
+    on_lens: Callable[[Lens], None] = lambda _: None,
+    on_fault: Callable[[str], None] | None = None,
+    grey_will_do: bool = False,
 ) -> None:
     """Raw or compressed images with their stamps, and the lens from the camera_info beside them."""
     raw_s = -math.inf
@@ -99,9 +103,9 @@ def subscribe_to_camera(
         elif time.monotonic() - raw_s < _RAW_PREFERRED_S:
             return  # Many cameras publish each frame both ways.
         try:
-            rgb = decode(message)
+            rgb = decode(message, grey_will_do)
         except UserError as error:
-            node.say_trouble(str(error))
+            (on_fault or node.say_trouble)(str(error))
         else:
             on_image(rgb, message.header.stamp)
 

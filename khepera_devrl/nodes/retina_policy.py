@@ -2,6 +2,7 @@
 
 import math
 import time
+from functools import partial
 from typing import Any
 
 import torch
@@ -43,7 +44,9 @@ class PolicyNode:
         self._fault = "no new image has come"
         node.closing.callback(self._stop_on_leaving)
         node.create_service(Trigger, "~/reset", self._reset)
-        messages.subscribe_to_camera(node, self._on_image, lambda _: None)
+        messages.subscribe_to_camera(
+            node, self._on_image, on_fault=partial(setattr, self, "_fault"), grey_will_do=True
+        )
         if not node.options.lockstep:
             node.create_subscription(
                 Odometry, settings.robot.odom_topic, self._on_odometry, messages.SENSOR

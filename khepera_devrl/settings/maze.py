@@ -66,14 +66,12 @@ class GuidanceSettings(Section):
     """Imitate the scripted player."""
     final_teacher_share: float = Field(default=0.0, ge=0, le=1)
     """The teacher's weight falls along a parabola to this share of itself."""
-    takeover: float = Field(default=0.0, ge=0, le=1)
-    """The share of steps that the scripted player takes over, until a third of the run."""
     place_weight: float = Field(default=0.0, ge=0, le=100)
     """Tell the cell and the heading from the LSTM's output."""
 
     @property
     def used(self) -> bool:
-        return any((self.progress_reward, self.teacher_weight, self.takeover, self.place_weight))
+        return any((self.progress_reward, self.teacher_weight, self.place_weight))
 
 
 class MazeSettings(Section):
@@ -89,8 +87,8 @@ class MazeSettings(Section):
     """The fixed retina, learned space-time filters, or learned filters on the last frame."""
     strafe: bool = True
     """Without it, the policy learns only what a differential drive can do."""
-    goal_memory: bool = False
-    """Add a memory of the cell in which the goal was seen. `guidance.place_weight` trains it."""
+    cognitive_map: bool = False
+    """Add heads that remember the goal and hint the way. `guidance.place_weight` trains them."""
     clutter: float = Field(default=0.0, ge=0, le=1)
     """The share of walls that get a random poster in each training episode. Not in Lab."""
     checkpoint_s: float = Field(default=60.0, ge=0, le=86400)
@@ -105,8 +103,8 @@ class MazeSettings(Section):
             raise ValueError("setting 'trainer.gradient_batch' is only for trainer.kind a3c")
         if self.mazes_per_worker * self.trainer.rollout_steps > 2**16:
             raise ValueError("trainer.mazes_per_worker times rollout_steps is limited to 65,536")
-        if self.goal_memory and not self.guidance.place_weight:
-            raise ValueError("setting 'goal_memory' needs a guidance.place_weight above 0")
+        if self.cognitive_map and not self.guidance.place_weight:
+            raise ValueError("setting 'cognitive_map' needs a guidance.place_weight above 0")
         return self
 
     @property

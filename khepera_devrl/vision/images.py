@@ -17,10 +17,16 @@ _BYTES_AND_CONVERSION = {
     "uyvy": (2, cv2.COLOR_YUV2RGB_UYVY),
     "yuv422_yuy2": (2, cv2.COLOR_YUV2RGB_YUY2),
     "yuyv": (2, cv2.COLOR_YUV2RGB_YUY2),
+    # OpenCV names a pattern by its second row's second and third pixels.
+    "bayer_rggb8": (1, cv2.COLOR_BayerBG2RGB),
+    "bayer_bggr8": (1, cv2.COLOR_BayerRG2RGB),
+    "bayer_gbrg8": (1, cv2.COLOR_BayerGR2RGB),
+    "bayer_grbg8": (1, cv2.COLOR_BayerGB2RGB),
 }
+_WITH_GREY = _BYTES_AND_CONVERSION | {"mono8": (1, cv2.COLOR_GRAY2RGB)}
 
 
-def decode(message: Any) -> Pixels:
+def decode(message: Any, grey_will_do: bool = False) -> Pixels:
     """Takes a sensor_msgs Image or CompressedImage."""
     data = np.frombuffer(message.data, np.uint8)
     if hasattr(message, "format"):
@@ -28,10 +34,11 @@ def decode(message: Any) -> Pixels:
         if bgr is None:
             raise UserError(f"a compressed image ({message.format!r}) cannot be decoded")
         return np.asarray(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB))
-    if message.encoding not in _BYTES_AND_CONVERSION:
-        known = ", ".join(_BYTES_AND_CONVERSION)
+    encodings = _WITH_GREY if grey_will_do else _BYTES_AND_CONVERSION
+    if message.encoding not in encodings:
+        known = ", ".join(encodings)
         raise UserError(f"image encoding {message.encoding!r} is not one of {known}")
-    depth, conversion = _BYTES_AND_CONVERSION[message.encoding]
+    depth, conversion = encodings[message.encoding]
     height, width, step = message.height, message.width, message.step
     if not height or not width or step < width * depth or len(data) != height * step:
         raise UserError(f"an image of {width}x{height} with step {step} has {len(data)} bytes")

@@ -147,13 +147,20 @@ def test_two_nodes_give_the_local_results_though_one_is_killed(cli, tmp_path):
     maze = written(tmp_path / "maze.yaml", MAZE % written(tmp_path / "corridor.txt", CORRIDOR))
     with cluster() as (inside, address, kill_a_node):
         sweep = (*inside, *COMMAND, "sweep", "--address", address, "--out")
-        with running(*sweep, tmp_path / "stripes_there", stripes, stdout=subprocess.DEVNULL) as process:
+        with running(
+            *sweep, tmp_path / "stripes_there", stripes, stdout=subprocess.DEVNULL
+        ) as process:
             wait_for(lambda: len(finished(tmp_path / "stripes_there")) > 5, 120)
             before = finished(tmp_path / "stripes_there")
             kill_a_node()
             assert process.wait(120) == 0
         assert before.items() < finished(tmp_path / "stripes_there").items()
-        subprocess.run([*sweep, tmp_path / "maze_there", maze], check=True, timeout=120, stdout=subprocess.DEVNULL)
+        subprocess.run(
+            [*sweep, tmp_path / "maze_there", maze],
+            check=True,
+            timeout=120,
+            stdout=subprocess.DEVNULL,
+        )
     for file in (stripes, maze):
         here, there = (tmp_path / f"{file.stem}_{place}" for place in ("here", "there"))
         cli.json("sweep", file, "--out", here)

@@ -5,6 +5,7 @@ import pytest
 from khepera_devrl.development.goal import goals_of
 from khepera_devrl.errors import UserError
 from khepera_devrl.settings import Settings, load_settings
+from khepera_devrl.settings.maze import MazeSettings
 
 CONFIG = Path(__file__).parents[2] / "config"
 
@@ -74,9 +75,10 @@ def test_a_mistake_is_named(tmp_path, text, cause):
         goals_of(load(tmp_path, text))
 
 
-def test_the_manual_describes_every_setting():
+@pytest.mark.parametrize("model", [Settings, MazeSettings])
+def test_the_manual_describes_every_setting(model):
     manual = (CONFIG.parent / "docs" / "settings.md").read_text()
-    schema = Settings.model_json_schema()
+    schema = model.model_json_schema()
     for section in (schema, *schema["$defs"].values()):
         for name, field in section["properties"].items():
             assert "$ref" in field or f"{name}` |" in manual

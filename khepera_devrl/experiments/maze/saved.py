@@ -97,8 +97,8 @@ class MazeCheckpoint:
 
         from khepera_devrl.navigation.network import Network
 
-        goal_cells = len(self.arrays.get(f"{NETWORK}goal_memory.sighting.bias", [0])) - 1
+        cells = len(self.arrays.get(f"{NETWORK}map.sighting.bias", [0])) - 1
         with torch.random.fork_rng(devices=[]):
-            network = Network(self.settings.encoder, strafe and self.settings.strafe, goal_cells)
+            network = Network(self.settings.encoder, strafe and self.settings.strafe, cells)
         self.load_into(network, NETWORK)
         return network.requires_grad_(False)

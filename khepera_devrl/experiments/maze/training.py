@@ -89,6 +89,7 @@ class MazeTraining:
         with ExitStack() as stack:
             run.lock()
             stack.callback(run.unlock)
+            run.result_file.unlink(missing_ok=True)
             run.save_settings(settings)
             stack.callback(torch.set_num_threads, torch.get_num_threads())
             torch.set_num_threads(1)
@@ -114,8 +115,8 @@ class MazeTraining:
                         saved_s = time.monotonic()
                         self._save(run, metrics)
             finally:
+                stack.callback(self._save, run, metrics)
                 metrics.make_point(checkpoint.frames, checkpoint.seconds)
-                self._save(run, metrics)
         return {
             "run": str(run.path),
             "frames": checkpoint.frames,

@@ -7,13 +7,16 @@ from typing import Any
 from pydantic import Field
 
 from khepera_devrl.errors import UserError
+from khepera_devrl.experiments.maze.saved import MazeCheckpoint
 from khepera_devrl.settings import loading
 from khepera_devrl.settings.maze import LAB_PREFIX, MazeSettings, maze_settings_from
 from khepera_devrl.settings.section import Section
 from khepera_devrl.sim.lab.survey import survey
 from khepera_devrl.sim.maze.catalogue import TWIN_SUFFIX
 from khepera_devrl.sim.maze.twin import write_twin
+from khepera_devrl.storage.checkpoint import read_facts
 from khepera_devrl.storage.files import claim_new
+from khepera_devrl.storage.run_folder import RunFolder
 
 
 class Transfer(Section):
@@ -60,19 +63,37 @@ def plan_transfer(file: Path, out: Path, overrides: dict[str, Any]) -> dict[str,
             stages[name] = maze_settings_from(entries)
         except UserError as error:
             raise UserError(f"stage {name}: {error}") from None
+    for name in ("encoder", "cognitive_map"):
+        if getattr(stages["twin"], name) != getattr(stages["lab"], name):
+            raise UserError(
+                f"setting {name!r} must be the same in both stages: put it under settings"
+            )
     return stages
 
 
-def run_transfer(
+def prepare_twin(stages: dict[str, MazeSettings], out: Path) -> dict[str, Any]:
+    """Surveys the level, unless `out` has its twin already."""
+    twin, level = Path(stages["twin"].env), stages["lab"].env
+    if not twin.exists():
+        return {"survey": survey_to_file(level, twin, stages["twin"].seed)}
+    if (surveyed := read_facts(twin, "twin")["about"].get("env")) != level:
+        raise UserError(f"{out} was started for {surveyed}, not {level}: choose another folder")
+    if RunFolder(out / "lab").checkpoint_file.exists():
+        begun_at = MazeCheckpoint.read(out / "lab").earlier[-1]["frames"]
+        if begun_at < stages["twin"].frames:
+            raise UserError(
+                f"the twin cannot train on, as Lab's stage has begun: move {out / 'lab'} away"
+            )
+    return {}
+
+
+def train_stages(
     stages: dict[str, MazeSettings], out: Path, device: str, stop: Event, show: Any
 ) -> dict[str, Any]:
     """Does whatever of it `out` does not hold yet."""
     from khepera_devrl.experiments.maze.training import MazeTraining
 
-    twin, results = Path(stages["twin"].env), {}
-    if not twin.exists():
-        results["survey"] = survey_to_file(stages["lab"].env, twin, stages["twin"].seed)
-    source = None
+    results, source = {}, None
     for name, settings in stages.items():
         if stop.is_set():
             break

@@ -1,9 +1,7 @@
 """Runs side by side: curves with intervals across seeds, a table, and both as CSV."""
 
-import csv
-import io
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,7 +12,7 @@ from khepera_devrl.arrays import Floats
 from khepera_devrl.errors import UserError
 from khepera_devrl.experiments.report.page import svg_uri, write_page
 from khepera_devrl.storage.checkpoint import read_facts
-from khepera_devrl.storage.files import replacing, write_whole
+from khepera_devrl.storage.files import replacing, write_table
 from khepera_devrl.storage.run_folder import RunFolder
 
 _GRID_POINTS = 41
@@ -44,6 +42,15 @@ def group_by_settings(runs: Sequence[RunFolder]) -> dict[str, list[Path]]:
     return named
 
 
+def is_finished(run: RunFolder) -> bool:
+    if not run.checkpoint_file.exists():
+        return False
+    facts = read_facts(run.checkpoint_file, run.learner)
+    if run.learner == "maze":
+        return bool(facts["frames"] >= facts["settings"]["frames"])
+    return not run.has_curve or facts["counters"]["steps"] >= run.settings().steps
+
+
 def _curve(run: RunFolder) -> Floats:
     facts = read_facts(run.checkpoint_file, run.learner)
     if run.learner == "maze":
@@ -70,7 +77,8 @@ def _variant(runs: list[RunFolder]) -> _Variant:
     curves = [_curve(run) for run in runs]
     steps = np.linspace(0, min(curve[-1, 0] for curve in curves), _GRID_POINTS)
     scores = np.array([np.interp(steps, *curve.T) for curve in curves])
-    return _Variant(steps, scores, np.array(list(map(_final, runs, scores[:, -1]))))
+    finals = [_final(run, curve[-1, 1]) for run, curve in zip(runs, curves, strict=True)]
+    return _Variant(steps, scores, np.array(finals))
 
 
 def _with_interval(values: Floats) -> Floats:
@@ -79,14 +87,6 @@ def _with_interval(values: Floats) -> Floats:
     shares = np.random.default_rng(0).multinomial(seeds, [1 / seeds] * seeds, _RESAMPLES)
     low, high = np.quantile(shares @ values / seeds, [0.025, 0.975], axis=0)
     return np.round([values.mean(axis=0), low, high], 3)
-
-
-def _write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    text = io.StringIO()
-    # A spreadsheet would run a name such as =1+1.
-    safe = ([f"'{name}" if name[:1] in "=+-@\t\r" else name, *rest] for name, *rest in rows)
-    csv.writer(text).writerows([header, *safe])
-    write_whole(path, text.getvalue().encode())
 
 
 def compare(paths: dict[str, list[Path]], out: Path) -> dict[str, Any]:
@@ -118,10 +118,10 @@ def compare(paths: dict[str, list[Path]], out: Path) -> dict[str, Any]:
     out.mkdir(parents=True, exist_ok=True)
     with replacing(out / "curves.png") as draft:
         figure.savefig(draft, format="png", dpi=110)
-    _write_csv(out / "curves.csv", ["variant", _AXES[learner][0], "mean", "low", "high"], points)
+    write_table(out / "curves.csv", ["variant", _AXES[learner][0], "mean", "low", "high"], points)
     columns = [f"{key}{end}" for key in measures for end in ("", "_low", "_high")]
     rows = [(name, len(runs[name]), *np.ravel(list(table[name].values()))) for name in table]
-    _write_csv(out / "table.csv", ["variant", "seeds", *columns], rows)
+    write_table(out / "table.csv", ["variant", "seeds", *columns], rows)
     values = {"name": out.resolve().name, "curves": svg_uri(figure), "table": table, "runs": runs}
     page = write_page(out / "comparison.html", "comparison.html.j2", **values)
     return {"comparison": str(page), "curves": str(out / "curves.png"), "variants": table}

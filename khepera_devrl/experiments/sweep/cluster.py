@@ -36,9 +36,15 @@ def _read(folder: Path) -> Files:
 
 
 def _write(folder: Path, files: Files) -> None:
-    """The result comes last, since it marks the run as done."""
+    """In an order that can be resumed wherever it is cut off. The result marks the run as done."""
     folder.mkdir(parents=True, exist_ok=True)
-    for name in sorted(files, key=lambda name: name == RunFolder(folder).result_file.name):
+    run = RunFolder(folder)
+    order = [
+        file.name
+        for file in (run.settings_file, run.about_file, run.store_file, run.checkpoint_file)
+    ]
+    order += [*sorted(files.keys() - {*order, run.result_file.name}), run.result_file.name]
+    for name in filter(files.__contains__, order):
         write_whole(folder / Path(name).name, files[name])
 
 
@@ -106,13 +112,19 @@ def run_on_cluster(
 ) -> Iterator[Job]:
     """Yields each job when it is done and its folder is here."""
     with _connected(address) as ray:
-        nodes = [node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"]]
-        if not any(nodes):
-            raise UserError(f"the Ray cluster at {address} has no node with a CPU to give")
         task, waiting, losses = ray.remote(_run_there), deque(jobs), Counter[Path]()
         streams: dict[Any, Job] = {}
-        quiet_s = 0.0
+        quiet_s = largest = 0.0
         while (streams or waiting) and not stop.is_set():
+            nodes = [node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"]]
+            if not any(nodes):
+                raise UserError(f"the Ray cluster at {address} has no node with a CPU to give")
+            if max(nodes) < largest:
+                # What was sized for a node that is gone would never start.
+                for stream in [stream for stream, job in streams.items() if job.cores > max(nodes)]:
+                    ray.cancel(stream, force=True)
+                    waiting.append(streams.pop(stream))
+            largest = max(nodes)
             while waiting and len(streams) < (workers or 2 * sum(nodes)):
                 job = waiting.popleft()
                 level = (file := _level_file(job)) and file.read_bytes()

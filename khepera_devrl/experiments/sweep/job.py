@@ -1,11 +1,13 @@
 """One run of a sweep. It is the same code on this machine and on a cluster."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from threading import Event
 from typing import Any, NamedTuple
 
 from khepera_devrl.errors import UserError
+from khepera_devrl.experiments.interruption import Stopped
 from khepera_devrl.settings import Settings
 from khepera_devrl.settings.maze import MazeSettings
 from khepera_devrl.storage.files import write_whole
@@ -29,7 +31,11 @@ class Job(NamedTuple):
     def is_done(self) -> bool:
         """Whether it ended with these very settings."""
         run = RunFolder(self.out)
-        return run.result_file.exists() and run.settings_file.read_text() == self.settings.to_yaml()
+        if not run.result_file.exists() or run.settings_file.read_text() != self.settings.to_yaml():
+            return False
+        return bool(
+            json.loads(run.result_file.read_bytes()).get("episodes", self.episodes) == self.episodes
+        )
 
     def complete(self, stop: Event) -> None:
         """Goes on from what `out` holds. A stripe run is short, and finishes despite `stop`."""
@@ -70,10 +76,17 @@ class Job(NamedTuple):
         env = str(self.level or settings.env)
         training = MazeTraining(settings, env=env)
         run = training.open(self.out)
-        run.result_file.unlink(missing_ok=True)
         if training.train(run, stop)["frames"] < settings.frames:
             return None
-        return evaluate(MazeCheckpoint.read(self.out), env, self.episodes) | {"env": settings.env}
+
+        def heed(*_: object) -> None:
+            if stop.is_set():
+                raise Stopped
+
+        with suppress(Stopped):
+            scores = evaluate(MazeCheckpoint.read(self.out), env, self.episodes, show=heed)
+            return scores | {"env": settings.env}
+        return None
 
 
 def lost_too_often(job: Job, cause: object) -> UserError:

@@ -4,15 +4,17 @@ import itertools
 import json
 import math
 import re
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import Field, StringConstraints
 
 from khepera_devrl.errors import UserError
 from khepera_devrl.experiments.sweep.job import Job
 from khepera_devrl.settings import Settings, loading, settings_from
-from khepera_devrl.settings.maze import MazeSettings, maze_settings_from
+from khepera_devrl.settings.maze import LAB_PREFIX, MazeSettings, maze_settings_from
 from khepera_devrl.settings.section import Section
 
 _MOST_VARIANTS, _MOST_RUNS = 1000, 100_000
@@ -57,16 +59,28 @@ def _label(entry: tuple[str, Any]) -> str:
     return f"{key.rpartition('.')[2]}={shown[-40:]}"
 
 
-def plan_sweep(file: Path, out: Path, overrides: dict[str, Any]) -> dict[str, list[Job]]:
-    """Each variant's runs. `overrides` are settings for all of them, or `seeds` or `episodes`."""
+def plan_sweep(
+    file: Path, out: Path, overrides: dict[str, Any], elsewhere: bool = False
+) -> dict[str, list[Job]]:
+    """Each variant's runs. `overrides` are settings for all of them, or `seeds` or `episodes`.
+
+    If they are to run `elsewhere`, this machine need not have Lab.
+    """
+    _try_level.cache_clear()
     sweep = loading.validate(Sweep, dict(loading.read_file(file)) | _own(overrides))
     plan = {}
+    for name in overrides.keys() & sweep.grid.keys():
+        sweep.grid[name] = [overrides[name]]
     for name, entries in sweep.expanded().items():
         entries += [entry for entry in overrides.items() if entry[0] not in Sweep.model_fields]
         try:
             if "seed" in dict(entries):
                 raise UserError("a sweep sets the seed itself: give the number of 'seeds'")
-            settings = _maze(entries, file.parent) if sweep.learner == "maze" else _stripe(entries)
+            settings = (
+                _maze(entries, file.parent, elsewhere)
+                if sweep.learner == "maze"
+                else _stripe(entries)
+            )
         except UserError as error:
             raise UserError(f"variant {name}: {error}") from None
         plan[name] = [
@@ -94,13 +108,21 @@ def _stripe(entries: Entries) -> Settings:
     return settings
 
 
-def _maze(entries: Entries, beside: Path) -> MazeSettings:
-    from khepera_devrl.sim.maze.catalogue import load_level
-
+def _maze(entries: Entries, beside: Path, elsewhere: bool) -> MazeSettings:
     settings = maze_settings_from(entries, beside)
-    if not settings.in_lab:
-        try:
-            load_level(settings.env)
-        except UserError as error:
-            raise UserError(f"setting 'env': {error}") from None
+    try:
+        _try_level(settings.env, settings.in_lab and elsewhere)
+    except UserError as error:
+        raise UserError(f"setting 'env': {error}") from None
     return settings
+
+
+@cache
+def _try_level(env: str, name_only: bool) -> None:
+    from khepera_devrl.sim.environments import open_mazes
+    from khepera_devrl.sim.lab.engine import require_level_name
+
+    if name_only:
+        require_level_name(env.removeprefix(LAB_PREFIX))
+    else:
+        open_mazes(env, 1, np.random.default_rng(0)).close()

@@ -25,9 +25,13 @@ _SETTINGS = {
 _VIEW, _PLACE, _ANGLES = "RGB_INTERLEAVED", "DEBUG.POS.TRANS", "DEBUG.POS.ROT"
 
 
-def require_lab(level: str) -> None:
+def require_level_name(level: str) -> None:
     if not re.fullmatch(r"\w+(/\w+)*", level, re.ASCII):
         raise UserError(f"{level!r} is no name of a Lab level, such as nav_maze_static_01")
+
+
+def require_lab(level: str) -> None:
+    require_level_name(level)
     if importlib.util.find_spec("deepmind_lab") is None:
         raise UserError(f"lab:{level} needs DeepMind Lab, which is not installed: see {_GUIDE}")
 

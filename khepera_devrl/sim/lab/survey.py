@@ -1,7 +1,9 @@
 """Makes a twin of a Lab level, and measures how like Lab it is."""
 
+import os
 from dataclasses import replace
 from multiprocessing.connection import Connection
+from threading import Thread
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,7 +44,13 @@ def survey(level: str, seed: int) -> tuple[Level, dict[str, Any]]:
     return twin, fidelity
 
 
+def _leave_with(parent: Connection) -> None:
+    parent.poll(None)
+    os._exit(0)
+
+
 def _serve(parent: Connection, name: str, seed: int) -> None:
+    Thread(target=_leave_with, args=[parent], daemon=True).start()
     engine, rng = Engine(name, probed=True, also=("PROBE.STARTS",)), np.random.default_rng(seed)
     random_goal = engine.has_random_goal()
     engine.restart(0)

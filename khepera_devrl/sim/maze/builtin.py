@@ -114,7 +114,9 @@ def _draw(frame: Packed, state: _State, player: int, art: render.Art) -> None:
     x, y, _, _, hx, hy = body = body_of(state.bodies[player])
     segments = state.segments[player, : state.segment_counts[player]]
     render.draw_room(frame, art, segments, body, state.postered[player])
-    items, behind = state.items[player], 1e9
+    items, behind = state.items[player], 0.0
+    for column in range(SIZE):
+        behind = max(behind, art.scratch.depths[column])
     while True:
         # The farthest first. There are too few items for sorting to pay.
         depth, right, kind = 0.0, 0.0, -1

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from khepera_devrl.arrays import Bools, Floats, Ints, Pixels
+from khepera_devrl.arrays import Bools, Floats, Ints, Pixels, Singles
 from khepera_devrl.kernels import kernel
 from khepera_devrl.sim.maze import layout, routes
 from khepera_devrl.sim.maze.level import GOAL_REWARD
@@ -27,13 +27,19 @@ _FACING_AWAY = 25.0
 _HASTE = 0.3
 """What the first step counts for. At 0 the player could put off the good step for ever."""
 _SIGHT = 2.6 * CELL
+_STEPS_JUST_REACHED = 2
 _LEAST_COSINE_IN_VIEW = 0.78
 
 
 class Advice(NamedTuple):
     costs: Floats
     """For each action, the distance that it loses against the best one."""
-    goal_in_sight: Bools
+    goal_shown: Bools
+    """The goal is in sight, or has only just been reached."""
+    ways: Ints
+    """Per cell, the side by which the way leads on; 4 where it has arrived or there is none."""
+    distances: Singles
+    """Per cell, how many cells of way are left."""
 
 
 class Guide:
@@ -46,28 +52,38 @@ class Guide:
         self._targets = np.zeros((count, rows, columns), bool)
         self._fields = np.zeros((count, rows * routes.NODES, columns * routes.NODES, 3))
         self._known = np.zeros(count, bool)
-        self._distances = np.zeros(count)
+        self._distances, self._since_goal = np.zeros(count), np.zeros(count, np.int64)
 
-    def advise(self, starts: Bools) -> Advice:
-        """Call it before each step, saying whose episode has just begun."""
+    def advise(self, starts: Bools, targets: Ints | None = None) -> Advice:
+        """Call it before each step. With `targets`, it heads for the cells of those numbers."""
         mazes = self._mazes
         for player in np.flatnonzero(starts):
             self._blocks[player] = layout.obstacles(mazes.walls[player])
             self._targets[player], self._known[player] = True, False
-        _look_around(
-            *(mazes.walls, mazes.bodies, mazes.goals, self._told),
-            *(self._targets, self._known, self._fields),
-        )
+        if targets is None:
+            _look_around(
+                *(mazes.walls, mazes.bodies, mazes.goals, self._told),
+                *(self._targets, self._known, self._fields),
+            )
+        else:
+            _head_for(mazes.walls, targets, self._targets, self._fields)
         self._distances = _distances(self._fields, mazes.bodies)
         costs = _costs(self._blocks, self._fields, mazes.bodies, self._actions)
+        self._since_goal = np.where(starts, _STEPS_JUST_REACHED, self._since_goal)
+        shown = _goals_in_sight(mazes.walls, mazes.bodies, mazes.goals)
+        middles = self._fields[:, 1 :: routes.NODES, 1 :: routes.NODES].reshape(mazes.count, -1, 3)
+        left, east, north = middles.transpose(2, 0, 1)
         return Advice(
             costs - costs.min(axis=1, keepdims=True),
-            _goals_in_sight(mazes.walls, mazes.bodies, mazes.goals),
+            shown | (self._since_goal < _STEPS_JUST_REACHED),
+            np.where(east, 1 - east, np.where(north, 2 - north, 4)).astype(np.int64),
+            np.minimum(left / CELL, middles.shape[1]).astype(np.float32),
         )
 
     def progress(self, rewards: Floats) -> Floats:
         """After a step: how many cells nearer it came to where the guide was heading."""
         reached = rewards >= GOAL_REWARD
+        self._since_goal = np.where(reached, 0, self._since_goal + 1)
         gained = self._distances - _distances(self._fields, self._mazes.bodies) * ~reached
         stride = TOP_SPEED * FRAME_S * FRAMES_PER_STEP
         return np.asarray(np.where(abs(gained) < 2 * stride, gained, 0.0) / CELL)
@@ -101,10 +117,12 @@ def _goals_in_sight(walls: Bools, bodies: Floats, goals: Ints) -> Bools:
 
 
 @njit(cache=True)
-def _head_for(walls: Bools, goal: Ints, targets: Bools, field: Floats) -> None:
-    targets[:] = False
-    targets[goal[0], goal[1]] = True
-    routes.chart(walls, targets, field)
+def _head_for(walls: Bools, cells: Ints, targets: Bools, fields: Floats) -> None:
+    for player, cell in enumerate(cells):
+        marks = targets[player].reshape(-1)
+        if not marks[cell] or marks.sum() > 1:
+            marks[:], marks[cell] = False, True
+            routes.chart(walls[player], targets[player], fields[player])
 
 
 @njit(cache=True)
@@ -125,9 +143,9 @@ def _look_around(
             if underfoot or _in_sight(walls[player], body, row, column):
                 unseen[player, row, column], changed = False, True
         if told or not unseen[player, goals[player, 0], goals[player, 1]]:
-            known[player] = True
-            _head_for(walls[player], goals[player], unseen[player], fields[player])
-        elif changed:
+            known[player], changed, unseen[player] = True, True, False
+            unseen[player, goals[player, 0], goals[player, 1]] = True
+        if changed:
             routes.chart(walls[player], unseen[player], fields[player])
 
 

@@ -1,0 +1,14 @@
+# Makes the policy lab-random-goal-01: khepera-devrl maze transfer config/lab/random_goal_01.yaml
+level: lab:nav_maze_random_goal_01
+settings:
+  cognitive_map: true
+  guidance: {progress_reward: 0.5, place_weight: 0.6}
+twin:
+  frames: 24000000
+  clutter: 0.05
+  trainer: {mazes_per_worker: 20, rate: 0.0015, entropy_weight: 0.02}
+  guidance: {teacher_weight: 0.4, final_teacher_share: 0.4}
+lab:
+  frames: 2000000
+  trainer: {rollout_steps: 32, rate: 0.0001, entropy_weight: 0.001}
+  guidance: {teacher_weight: 0.15, final_teacher_share: 1}
