@@ -10,6 +10,8 @@ from khepera_devrl.cli import main
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 40)
 os.environ["GZ_IP"] = "127.0.0.1"
+# On small tensors, torch's threads only wait for each other.
+os.environ["OMP_NUM_THREADS"] = "1"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

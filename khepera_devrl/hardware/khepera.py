@@ -2,7 +2,6 @@
 
 import json
 import math
-import select
 import socket
 import subprocess
 import sys
@@ -12,7 +11,7 @@ from typing import Any
 
 from khepera_devrl.errors import UserError
 from khepera_devrl.hardware import protocol
-from khepera_devrl.hardware.link_process import MESSAGE_BYTES
+from khepera_devrl.hardware.link_process import waiting_messages
 from khepera_devrl.robot import IR_MOUNTS, Robot, RobotState, Wheels
 from khepera_devrl.settings import Settings
 
@@ -101,14 +100,10 @@ class Khepera(Robot):
     def _receive(self, timeout_s: float) -> dict[str, Any] | None:
         """The newest state among the messages that have come."""
         state = None
-        while select.select([self._socket], [], [], timeout_s)[0]:
-            timeout_s, data = 0.0, b""
-            with suppress(OSError):
-                data = self._socket.recv(MESSAGE_BYTES)
-            if not data:
+        for message in waiting_messages(self._socket, timeout_s):
+            if message is None:
                 self._replace_link()
                 return None
-            message = json.loads(data)
             if "trouble" in message:
                 self.trouble, state = message["trouble"], None
             elif "firmware" in message:

@@ -10,6 +10,7 @@ import signal
 import socket
 import sys
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -18,10 +19,19 @@ from khepera_devrl.hardware.encoders import Encoders
 from khepera_devrl.hardware.line import LinkError
 from khepera_devrl.hardware.session import Session
 
-MESSAGE_BYTES = 4096
+_MESSAGE_BYTES = 4096
 _CLIENT_SILENCE_S = 0.25
 _RECONNECT_S = 0.1
 _LAST_STOP_S = 30.0
+
+
+def waiting_messages(peer: socket.socket, timeout_s: float) -> Iterator[dict[str, Any] | None]:
+    """Waits only for the first. None means that the peer is gone."""
+    while select.select([peer], [], [], timeout_s)[0]:
+        timeout_s, data = 0.0, b""
+        with suppress(OSError):
+            data = peer.recv(_MESSAGE_BYTES)
+        yield json.loads(data) if data else None
 
 
 class Link:
@@ -102,14 +112,10 @@ class Link:
         if self._give_up_s < math.inf:
             time.sleep(timeout_s)
             return
-        while select.select([self._client], [], [], timeout_s)[0]:
-            timeout_s, data = 0.0, b""
-            with suppress(OSError):
-                data = self._client.recv(MESSAGE_BYTES)
-            if not data:
+        for message in waiting_messages(self._client, timeout_s):
+            if message is None:
                 self.leave()
                 return
-            message = json.loads(data)
             if "speeds" in message:
                 self._wanted, self._wanted_s = tuple(message["speeds"]), message["sent_s"]
             elif self._session:

@@ -14,7 +14,7 @@ from khepera_devrl.sim.maze.mazes import Mazes
 from khepera_devrl.sim.maze.motion import CELL
 
 _HEADINGS, _WAYS = 12, 5
-_CONVINCED = 0.4
+_CONVINCED = 0.15
 """The evidence from which it heads for a cell as the goal's."""
 _DISPROOF = 0.25
 """The share of a cell's evidence that a step spent in it takes away."""

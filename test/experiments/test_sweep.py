@@ -84,7 +84,7 @@ def test_a_slip_in_the_grid_names_its_key(cli, text, cause, tmp_path):
     ("name", "variants"), [("table_1", 18), ("batch_size", 6), ("auxiliary", 9)]
 )
 def test_the_papers_experiments_use_its_trainer(name, variants):
-    plan = plan_sweep(CONFIG / "paper" / f"{name}.yaml", Path(), {})
+    plan = plan_sweep(CONFIG / "paper" / f"{name}.yaml", Path(), {}, elsewhere=True)
     assert [(j.settings.trainer.kind, j.settings.frames) for (j,) in plan.values()] == [
         ("a3c", 10**8)
     ] * variants
@@ -92,7 +92,7 @@ def test_the_papers_experiments_use_its_trainer(name, variants):
 
 def test_a_killed_worker_is_replaced_and_ctrl_c_loses_and_repeats_nothing(cli, tmp_path):
     file, out = written(tmp_path / "s.yaml", STRIPES), tmp_path / "out"
-    with running(*COMMAND, "sweep", file, "--out", out, stderr=subprocess.DEVNULL) as process:
+    with running(*COMMAND, "sweep", file, "--out", out, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         wait_for(lambda: finished(out), 90)
         os.kill(children_of(process.pid)[0], signal.SIGKILL)
         wait_for(lambda: len(finished(out)) > 6, 90)
@@ -123,6 +123,19 @@ def test_report_groups_seeds_and_keeps_a_name_from_being_a_formula(cli, learned_
     assert rows == [("'=1+1<b>", "1"), ("short1", "2")]
     assert "=1+1&lt;b&gt;" in Path(result["comparison"]).read_text()
     assert len(result["reports"]) == 3
+
+
+def test_report_leaves_out_an_unfinished_run(cli, learned_run, tmp_path):
+    stopped = shutil.copytree(learned_run, tmp_path / "stopped")
+    settings = stopped / "settings.yaml"
+    settings.write_text(settings.read_text().replace("steps: 400", "steps: 900"))
+    result = cli.json("report", learned_run, stopped, "--out", tmp_path / "both")
+    assert (list(result["variants"]), len(result["warnings"])) == (["run"], 1)
+
+
+def test_an_override_replaces_an_axis_of_the_grid(tmp_path):
+    plan = plan_sweep(written(tmp_path / "s.yaml", STRIPES), tmp_path, {"growth.at_step": 7})
+    assert list(plan) == ["at_step=7"]
 
 
 def test_an_unreachable_cluster_gets_one_line(cli, tmp_path):

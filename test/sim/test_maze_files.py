@@ -1,4 +1,5 @@
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -89,3 +90,8 @@ def test_a_damaged_twin_never_reaches_the_ray_caster(name, damage, tmp_path):
     write_checkpoint(path, "twin", facts, arrays | {name: damage(arrays[name])})
     with pytest.raises(UserError, match=f"damaged twin.*{name}"):
         read_twin(path)
+
+
+def test_a_twin_of_format_1_still_opens():
+    level = read_twin(Path(__file__).parents[1] / "formats" / "corridor_1.twin")
+    assert (level.goal, level.apples.tolist()) == ((0, 2), [[False, True, False]])

@@ -85,3 +85,15 @@ def test_compressed_images_decode():
 def test_a_bad_image_is_named(message, cause):
     with pytest.raises(UserError, match=cause):
         decode(SimpleNamespace(**message))
+
+
+@pytest.mark.parametrize("pattern", ["rggb", "bggr", "gbrg", "grbg"])
+def test_a_bayer_image_keeps_its_colour(pattern):
+    colour = {"r": 20, "g": 90, "b": 200}
+    mosaic = np.tile(np.array([colour[c] for c in pattern], np.uint8).reshape(2, 2), (3, 3))
+    fields = {"height": 6, "width": 6, "step": 6, "data": mosaic.tobytes()}
+    assert decode(SimpleNamespace(encoding=f"bayer_{pattern}8", **fields))[3, 3].tolist() == [
+        20,
+        90,
+        200,
+    ]

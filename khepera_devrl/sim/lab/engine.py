@@ -47,7 +47,7 @@ class Engine:
         os.environ["LP_NUM_THREADS"] = "0"
         import deepmind_lab
 
-        self._level, self._probed, self._drawn, self._stepped = level, probed, drawn, True
+        self._level, self._drawn, self._stepped = level, drawn, True
         script, settings = (str(_PROBE), {"probed": level}) if probed else (level, {})
         # The view comes first: until it is drawn, the pose is that of the frame before.
         names = [_VIEW] * drawn + [_PLACE, _ANGLES, "FRAMES_REMAINING_AT_60", *also]
