@@ -1,6 +1,7 @@
 # Makes the policy lab-static-01: khepera-devrl maze transfer config/lab/static_01.yaml
 level: lab:nav_maze_static_01
 settings:
+  trainer: {discount: 0.99, trace: 0.9}
   guidance: {progress_reward: 0.5, place_weight: 0.1}
 twin:
   frames: 9000000

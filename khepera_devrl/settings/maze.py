@@ -26,17 +26,17 @@ class TrainerSettings(Section):
     """Steps between gradients, and how far back the LSTM learns."""
     gradient_batch: int = Field(default=1, ge=1, le=1024)
     """For a3c, how many workers' gradients are averaged per update."""
-    rate: float = Field(default=7e-4, gt=0, le=1)
+    rate: float = Field(default=1e-3, gt=0, le=1)
     """The learning rate at the start."""
     final_rate_share: float = Field(default=0.05, ge=0, le=1)
     """The rate falls in a straight line to this share of itself."""
-    discount: float = Field(default=0.99, ge=0, le=1)
+    discount: float = Field(default=0.975, ge=0, le=1)
     """Per step."""
-    trace: float = Field(default=0.9, ge=0, le=1)
+    trace: float = Field(default=0.8, ge=0, le=1)
     """The lambda of the returns. 1 gives plain n-step returns."""
     value_weight: float = Field(default=0.5, ge=0, le=100)
     """The paper's alpha."""
-    entropy_weight: float = Field(default=0.08, ge=0, le=100)
+    entropy_weight: float = Field(default=0.1, ge=0, le=100)
     """The paper's beta, on the entropy divided by the 8 actions."""
     final_entropy_share: float = Field(default=0.05, ge=0, le=1)
     """The entropy weight falls in a straight line to this share of itself."""
@@ -79,7 +79,7 @@ class MazeSettings(Section):
     """Seeds the weights, the mazes and the actions."""
     env: str = Field(default="static", min_length=1)
     """static, random-goal, procedural, a maze or twin file, or lab:<level>."""
-    frames: int = Field(default=20_000_000, ge=1, le=10**12)
+    frames: int = Field(default=12_000_000, ge=1, le=10**12)
     """How many frames to train on. A step is 4."""
     preset: Literal["default", "paper"] = "default"
     """paper changes the defaults of `frames` and `trainer` to Lehnert et al.'s."""
@@ -132,6 +132,7 @@ _PAPER = {
         "rollout_steps": 50,
         "rate": 1e-5,
         "final_rate_share": 1.0,
+        "discount": 0.99,
         "trace": 1.0,
         "entropy_weight": 5e-4,
         "final_entropy_share": 1.0,
