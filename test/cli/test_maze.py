@@ -55,7 +55,9 @@ def test_a3c_learns_a_corridor(cli, corridor, tmp_path):
         "--set",
         "trainer.rate=0.001",
         "--set",
-        "trainer.rollout_steps=10", "--set", "trainer.mazes_per_worker=2",
+        "trainer.rollout_steps=10",
+        "--set",
+        "trainer.mazes_per_worker=2",
         "--no-report",
     )
     cli.json(*TRAIN, "--env", corridor, "--frames", 24_000, *paper, "--out", tmp_path / "run")

@@ -92,7 +92,9 @@ def test_the_papers_experiments_use_its_trainer(name, variants):
 
 def test_a_killed_worker_is_replaced_and_ctrl_c_loses_and_repeats_nothing(cli, tmp_path):
     file, out = written(tmp_path / "s.yaml", STRIPES), tmp_path / "out"
-    with running(*COMMAND, "sweep", file, "--out", out, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+    with running(
+        *COMMAND, "sweep", file, "--out", out, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as process:
         wait_for(lambda: finished(out), 90)
         os.kill(children_of(process.pid)[0], signal.SIGKILL)
         wait_for(lambda: len(finished(out)) > 6, 90)

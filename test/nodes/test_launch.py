@@ -58,3 +58,9 @@ def test_a_bad_argument_is_named_before_any_node_starts():
     assert done.returncode != 0
     assert "'steps'" in done.stdout
     assert "process started" not in done.stdout
+
+
+def test_the_maze_launch_file_plays_an_episode_and_ends():
+    done = launch("maze.launch.py", episodes=1, hurry="true", namespace="maze")
+    assert "ERROR" not in done.stdout, done.stdout
+    assert int(done.stdout.partition("episode 1: score ")[2].split()[0]) > 80

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import gymnasium
 import numpy as np
@@ -9,8 +10,10 @@ from hypothesis import strategies as st
 
 from khepera_devrl.experiments.maze.scoring import evaluate
 from khepera_devrl.sim.maze import layout
+from khepera_devrl.sim.maze.builtin import BuiltInMazes
 from khepera_devrl.sim.maze.catalogue import load_level
 from khepera_devrl.sim.maze.motion import CONTROLS, MARGIN
+from khepera_devrl.sim.maze.text import parse_maze
 from khepera_devrl.sim.raycast import cast, clearance
 from khepera_devrl.vision.frames import unpack
 from support.mazes import CORRIDOR, started
@@ -131,3 +134,15 @@ def test_the_native_vector_matches_a_single_maze_and_restarts_on_the_next_step()
         assert (alone[0] == batched[0][0]).all()
         assert alone[1:4] == tuple(part[0] for part in batched[1:4])
     assert (vector.step([0])[0][0] == single.reset()[0]).all()
+
+
+def test_a_ledge_stops_only_a_body_that_slides_along_its_wall():
+    level, ledges = parse_maze(HALL), np.zeros((1, 10, 4), np.uint8)
+    ledges[0, 2, 1] = 27
+    mazes = BuiltInMazes(replace(level, ledges=ledges), 2, np.random.default_rng(0))
+    mazes.restart(np.ones(2, bool))
+    mazes.bodies[:] = [[50, y, 0, 0, 1, 0] for y in (100 - MARGIN, 98 - MARGIN)]
+    for _ in range(10):
+        mazes.step(CONTROLS[[0, 0]])
+    assert mazes.bodies[0, 0] == pytest.approx(250 - 27 - 15.125)
+    assert mazes.bodies[1, 0] > 400

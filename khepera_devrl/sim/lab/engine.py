@@ -110,8 +110,8 @@ class Engine:
         for name, value in values.items():
             self.lab.write_property(f"probe.{name}", str(value))
 
-    def map(self) -> tuple[Bools, Bools]:
-        """The walls, and the cells that the player can reach."""
+    def map(self) -> tuple[Bools, Bools, Pixels]:
+        """The walls, the cells that the player can reach, and the ledges."""
         self.probe(mapping=1)
         self._observe()
         self.probe(mapping=0)
@@ -126,7 +126,13 @@ class Engine:
                 f"lab:{self._level} is no maze of cells with one goal, as nav_maze_* are"
             )
         rows, columns = np.argwhere(area).max(axis=0) + 1
-        return (walls | ~area[..., None])[:rows, :columns].copy(), area[:rows, :columns].copy()
+        ledges = (self.seen["PROBE.MAP"] - walls) * area[..., None]
+        walls |= ~area[..., None]
+        return (
+            walls[:rows, :columns].copy(),
+            area[:rows, :columns].copy(),
+            ledges[:rows, :columns].copy(),
+        )
 
     def has_random_goal(self) -> bool:
         """Restarts the level several times."""

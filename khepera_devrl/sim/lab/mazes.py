@@ -27,8 +27,8 @@ def _serve(parent: Connection, level: str, frames: int, informed: bool, drawn: b
     engine = Engine(level, informed, drawn)
     random_goal = informed and engine.has_random_goal()
     engine.restart(0)
-    walls = engine.map()[0] if informed else np.ones((1, 1, 4), bool)
-    parent.send((walls, random_goal, engine.episode_frames()))
+    walls, _, ledges = engine.map() if informed else (np.ones((1, 1, 4), bool), None, None)
+    parent.send((walls, ledges, random_goal, engine.episode_frames()))
     goal = np.zeros(2, np.int64)
     while True:
         order, views, reward, ended = parent.recv(), [], 0.0, False
@@ -64,7 +64,7 @@ class LabMazes(Mazes):
         ]
         try:
             for lab in self._labs:
-                walls, self.random_goal, self.episode_frames = lab.receive(_PATIENCE_S)
+                walls, self.ledges, self.random_goal, self.episode_frames = lab.receive(_PATIENCE_S)
         except BaseException:
             self.close()
             raise

@@ -27,7 +27,14 @@ local function items(classname)
   end
 end
 
--- Per cell, whether a wall stands to its east, north, west and south.
+-- How far a ray gets toward one side, from `aside` of a cell's middle. Walls are at 49.
+local function reach(x, y, way, aside)
+  x, y = x + way[2] * aside, y + way[1] * aside
+  return CELL * game:raycast({x, y, 50}, {x + way[1] * CELL, y + way[2] * CELL, 50})
+end
+
+-- Per cell and side (east, north, west, south): 0 if open, 1 for a wall, and for a wall with a
+-- solid poster, 1 more than the poster's half width.
 local function walls()
   if probe.mapping == 0 then
     return tensor.ByteTensor(1, 1, 4)
@@ -37,8 +44,11 @@ local function walls()
     for column = 1, MOST_CELLS do
       local x, y = (column - 0.5) * CELL, (row - 0.5) * CELL
       for side, way in ipairs{{1, 0}, {0, 1}, {-1, 0}, {0, -1}} do
-        local free = game:raycast({x, y, 50}, {x + way[1] * CELL, y + way[2] * CELL, 50})
-        found(row, column, side):val(free < 1 and 1 or 0)
+        local width = reach(x, y, way, 0) < CELL and 1 or 0
+        while width > 0 and width < 35 and reach(x, y, way, width - 0.5) < 48.8 do
+          width = width + 1
+        end
+        found(row, column, side):val(width)
       end
     end
   end

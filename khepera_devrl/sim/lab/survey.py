@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from khepera_devrl.arrays import Bools, Floats, Ints, Packed
+from khepera_devrl.arrays import Bools, Floats, Ints, Packed, Pixels
 from khepera_devrl.child import Child
 from khepera_devrl.sim.lab.engine import Engine, require_lab
 from khepera_devrl.sim.lab.photos import Photographer
@@ -54,15 +54,17 @@ def _serve(parent: Connection, name: str, seed: int) -> None:
     engine, rng = Engine(name, probed=True, also=("PROBE.STARTS",)), np.random.default_rng(seed)
     random_goal = engine.has_random_goal()
     engine.restart(0)
-    frames, (walls, area) = engine.episode_frames(), engine.map()
-    level = Level(area, Photographer(name).look(walls, area), walls, episode_frames=frames)
+    frames, (walls, area, ledges) = engine.episode_frames(), engine.map()
+    level = Level(
+        area, Photographer(name).look(walls, area), walls, episode_frames=frames, ledges=ledges
+    )
     if not random_goal:
         row, column = engine.cells("GOAL")[0].tolist()
         apples, starts = (_marks(area, engine.cells(kind)) for kind in ("APPLES", "STARTS"))
         level = replace(level, goal=(row, column), apples=apples, starts=starts)
     pixels, overlay = _fit_overlay(_walk(engine, level, rng))
     level = replace(level, look=level.look._replace(overlay_pixels=pixels, overlay=overlay))
-    parent.send((level, _fidelity(_walk(engine, level, rng), walls)))
+    parent.send((level, _fidelity(_walk(engine, level, rng), layout.obstacles(walls, ledges))))
 
 
 def _marks(area: Bools, cells: Ints) -> Bools:
@@ -108,8 +110,8 @@ def _fit_overlay(steps: list[_Step]) -> tuple[Ints, np.ndarray]:
     return covered, np.c_[share, colour + 0.5][covered].astype(np.float32)
 
 
-def _fidelity(steps: list[_Step], walls: Bools) -> dict[str, Any]:
-    blocks, places, headings = layout.obstacles(walls), [], []
+def _fidelity(steps: list[_Step], blocks: Pixels) -> dict[str, Any]:
+    places, headings = [], []
     for step in steps:
         body = tuple(step.before)
         for _ in range(FRAMES_PER_STEP):

@@ -49,7 +49,7 @@ class BuiltInMazes(Mazes):
         super().__init__(count, frames_per_step)
         self.level, self._clutter, self.rng = level, clutter, rng
         self.random_goal, self.episode_frames = level.goal is None, level.episode_frames
-        rows, columns = level.area.shape
+        self.ledges, (rows, columns) = level.ledges, level.area.shape
         self.walls = np.zeros((count, rows, columns, 4), bool)
         self._starts: list[Ints] = [np.zeros(0, np.int64)] * count
         self._clocks = np.zeros(count, np.int64)
@@ -57,7 +57,7 @@ class BuiltInMazes(Mazes):
         self._state = _State(
             self.bodies,
             np.zeros_like(self.bodies),
-            np.zeros((count, rows, columns), np.uint8),
+            np.zeros((count, rows, columns, 5), np.uint8),
             np.zeros((count, most_segments, 4), np.float32),
             np.zeros(count, np.int64),
             np.zeros((count, rows * columns, 3), np.int64),
@@ -74,7 +74,7 @@ class BuiltInMazes(Mazes):
             episode = self.level.episode(self.rng)
             if not np.array_equal(episode.walls, self.walls[player]):
                 self.walls[player], segments = episode.walls, layout.outlines(episode.walls)
-                state.blocks[player] = layout.obstacles(episode.walls)
+                state.blocks[player] = layout.obstacles(episode.walls, self.ledges)
                 state.segments[player, : len(segments)] = segments
                 state.segment_counts[player] = len(segments)
             self._starts[player], self._clocks[player] = np.argwhere(episode.starts), 0

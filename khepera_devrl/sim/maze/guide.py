@@ -48,7 +48,7 @@ class Guide:
     def __init__(self, mazes: Mazes, told: bool, actions: int = len(CONTROLS)) -> None:
         self._mazes, self._told, self._actions = mazes, told, actions
         count, rows, columns, _ = mazes.walls.shape
-        self._blocks = np.zeros((count, rows, columns), np.uint8)
+        self._blocks = np.zeros((count, rows, columns, 5), np.uint8)
         self._targets = np.zeros((count, rows, columns), bool)
         self._fields = np.zeros((count, rows * routes.NODES, columns * routes.NODES, 3))
         self._known = np.zeros(count, bool)
@@ -58,7 +58,7 @@ class Guide:
         """Call it before each step. With `targets`, it heads for the cells of those numbers."""
         mazes = self._mazes
         for player in np.flatnonzero(starts):
-            self._blocks[player] = layout.obstacles(mazes.walls[player])
+            self._blocks[player] = layout.obstacles(mazes.walls[player], mazes.ledges)
             self._targets[player], self._known[player] = True, False
         if targets is None:
             _look_around(

@@ -65,12 +65,15 @@ def _edges(walls: Bools) -> tuple[Bools, Bools]:
     )
 
 
-def obstacles(walls: Bools) -> Pixels:
-    """Per cell, a bit for each wall, then for each corner that any wall ends in or passes."""
+def obstacles(walls: Bools, ledges: Pixels | None = None) -> Pixels:
+    """Per cell, each side's ledge; then bits for each wall and each corner that a wall touches."""
     eastward, northward = (np.pad(edges, ((0, 0), (1, 1))) for edges in _edges(walls))
     posts = eastward[:, 1:] | eastward[:, :-1] | (northward[:, 1:] | northward[:, :-1]).T
     corners = np.stack([posts[1:, 1:], posts[1:, :-1], posts[:-1, :-1], posts[:-1, 1:]], axis=-1)
-    return np.packbits(np.dstack([walls, corners]), axis=-1, bitorder="little")[..., 0]
+    bits = np.packbits(np.dstack([walls, corners]), axis=-1, bitorder="little")
+    return np.ascontiguousarray(
+        np.dstack([np.zeros_like(walls, np.uint8) if ledges is None else ledges, bits])
+    )
 
 
 def outlines(walls: Bools) -> Singles:

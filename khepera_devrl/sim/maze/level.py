@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from khepera_devrl.arrays import Bools
+from khepera_devrl.arrays import Bools, Pixels
 from khepera_devrl.sim.maze import layout
 from khepera_devrl.sim.maze.layout import Cell
 from khepera_devrl.sim.maze.look import Look
@@ -25,7 +25,7 @@ class Episode(NamedTuple):
 
 @dataclass(frozen=True)
 class Level:
-    """Whatever is None is drawn for each episode."""
+    """Walls, goal, apples and starts that are None are drawn for each episode."""
 
     area: Bools
     """The cells that a player can be in."""
@@ -35,6 +35,8 @@ class Level:
     apples: Bools | None = None
     starts: Bools | None = None
     episode_frames: int = EPISODE_FRAMES
+    ledges: Pixels | None = None
+    """Per face, half the width of a poster that stands out, and stops a body that slides by."""
 
     def episode(self, rng: np.random.Generator) -> Episode:
         walls = layout.generate(self.area.shape, rng) if self.walls is None else self.walls

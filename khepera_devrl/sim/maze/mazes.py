@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from khepera_devrl.arrays import Bools, Floats, Ints
+from khepera_devrl.arrays import Bools, Floats, Ints, Pixels
 from khepera_devrl.robot import Device
 from khepera_devrl.vision.frames import SIZE
 
@@ -14,6 +14,7 @@ class Mazes(Device, ABC):
 
     walls: Bools
     """The walls, goal's cell and bodies are for teachers and reports. No policy is shown them."""
+    ledges: Pixels | None
     random_goal: bool
     episode_frames: int
     rng: np.random.Generator

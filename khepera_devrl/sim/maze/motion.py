@@ -14,7 +14,8 @@ FRAMES_PER_STEP = 4
 TOP_SPEED = 320.0
 TURN_RAD_PER_LOOK = math.radians(0.2112)
 WALL_HALF_THICKNESS = 1.0
-MARGIN = 15.125 + WALL_HALF_THICKNESS
+_HALF_BODY, _LEDGE_DEPTH = 15.125, 1.0
+MARGIN = _HALF_BODY + WALL_HALF_THICKNESS
 """How near the body's centre comes to a wall's."""
 
 _ACTIONS = {
@@ -57,6 +58,26 @@ def _slide(
 
 
 @kernel
+def _snag(
+    place: float, to: float, speed: float, across: float, ledges: Pixels, sides: tuple[int, ...]
+) -> tuple[float, float]:
+    """Stops a move at a ledge. `sides` are at high `to`, high `across`, low `to`, low `across`."""
+    if not ledges[0] | ledges[1] | ledges[2] | ledges[3]:
+        return to, speed
+    middle, aside = CELL * (int(to / CELL) + 0.5), across - CELL * (int(across / CELL) + 0.5)
+    clear, sign = CELL / 2 - MARGIN - _LEDGE_DEPTH, 1 if to > place else -1
+    beside, ahead = ledges[sides[1 if aside > 0 else 3]], ledges[sides[1 - sign]]
+    limit = CELL
+    if beside and abs(aside) > clear + 1e-3:
+        limit = -(_HALF_BODY + beside)
+    elif ahead and abs(aside) < ahead + _HALF_BODY - 1e-3:
+        limit = clear
+    if sign * (place - middle) - 1e-3 < limit < sign * (to - middle):
+        return middle + sign * limit, 0.0
+    return to, speed
+
+
+@kernel
 def move(blocks: Pixels, body: Body, look: int, strafe: int, forward: int) -> Body:
     """One frame. `blocks` is from `layout.obstacles`."""
     x, y, vx, vy, hx, hy = body
@@ -72,12 +93,14 @@ def move(blocks: Pixels, body: Body, look: int, strafe: int, forward: int) -> Bo
         wx, wy = (forward * hx + strafe * hy) * length, (forward * hy - strafe * hx) * length
         push = min(max(0.0, TOP_SPEED - vx * wx - vy * wy), _ACCELERATION * TOP_SPEED * FRAME_S)
         vx, vy = vx + push * wx, vy + push * wy
-    near = blocks[int(y / CELL), int(x / CELL)]
+    near = blocks[int(y / CELL), int(x / CELL), 4]
     ahead = (_EAST, _SOUTH_EAST, _NORTH_EAST) if vx > 0 else (_WEST, _SOUTH_WEST, _NORTH_WEST)
-    x, vx = _slide(x, vx, y, near, ahead, 1 if vx > 0 else -1)
-    near = blocks[int(y / CELL), int(x / CELL)]
+    to, vx = _slide(x, vx, y, near, ahead, 1 if vx > 0 else -1)
+    x, vx = _snag(x, to, vx, y, blocks[int(y / CELL), int(to / CELL)], (0, 1, 2, 3))
+    near = blocks[int(y / CELL), int(x / CELL), 4]
     ahead = (_NORTH, _NORTH_WEST, _NORTH_EAST) if vy > 0 else (_SOUTH, _SOUTH_WEST, _SOUTH_EAST)
-    y, vy = _slide(y, vy, x, near, ahead, 1 if vy > 0 else -1)
+    to, vy = _slide(y, vy, x, near, ahead, 1 if vy > 0 else -1)
+    y, vy = _snag(y, to, vy, x, blocks[int(to / CELL), int(x / CELL)], (1, 0, 3, 2))
     return x, y, vx, vy, hx, hy
 
 

@@ -16,7 +16,7 @@ _KIND = "twin"
 
 
 def write_twin(path: Path, level: Level, about: dict[str, Any]) -> None:
-    marks = {name: getattr(level, name) for name in ("area", "walls", "apples", "starts")}
+    marks = {name: getattr(level, name) for name in ("area", "walls", "apples", "starts", "ledges")}
     arrays = {k: v for k, v in (marks | level.look._asdict()).items() if isinstance(v, np.ndarray)}
     facts = {"goal": level.goal, "episode_frames": level.episode_frames, "sky": level.look.sky}
     write_checkpoint(path, _KIND, facts | {"about": about}, arrays)
@@ -31,7 +31,13 @@ def read_twin(path: Path) -> Level:
         goal = None if facts["goal"] is None else (int(facts["goal"][0]), int(facts["goal"][1]))
         marks = arrays.get("apples"), arrays.get("starts")
         level = Level(
-            arrays["area"], look, arrays["walls"], goal, *marks, int(facts["episode_frames"])
+            arrays["area"],
+            look,
+            arrays["walls"],
+            goal,
+            *marks,
+            int(facts["episode_frames"]),
+            arrays.get("ledges"),
         )
         _check_sense(level, arrays["walls"])
     except (KeyError, TypeError, ValueError, IndexError, OverflowError) as error:
@@ -46,6 +52,7 @@ def _check_shapes(arrays: Arrays) -> None:
     expected = {
         **dict.fromkeys(("area", "apples", "starts"), ("bool", (rows, columns))),
         "walls": ("bool", (rows, columns, 4)),
+        "ledges": ("uint8", (rows, columns, 4)),
         "faces": ("int64", (rows, columns, 4)),
         "pictures": ("uint32", (len(arrays["pictures"]), PICTURE_PX, PICTURE_PX)),
         "items": ("uint32", (2, PICTURE_PX, PICTURE_PX)),
