@@ -17,7 +17,7 @@ from khepera_devrl.sim.lab.engine import Engine
 from khepera_devrl.sim.maze.motion import CONTROLS
 
 CORES, FLOP_PER_FRAME = 2, 8.2e6 / 4
-TRAINED_FRAMES = 3_000_000
+TRAINED_FRAMES = 4_000_000
 
 
 def _built_in(level: str, count: int) -> float:

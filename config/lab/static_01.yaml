@@ -1,4 +1,4 @@
-# Makes the policy lab-static-01: khepera-devrl maze transfer config/lab/static_01.yaml
+# The static level: khepera-devrl maze transfer config/lab/static_01.yaml
 level: lab:nav_maze_static_01
 settings:
   trainer: {discount: 0.99, trace: 0.9}
