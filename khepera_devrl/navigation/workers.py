@@ -4,6 +4,7 @@ import mmap
 import os
 from contextlib import ExitStack
 from multiprocessing.connection import Connection, wait
+from tempfile import TemporaryFile
 from typing import NamedTuple
 
 import numpy as np
@@ -69,9 +70,9 @@ class Workers(ExitStack):
         self, settings: MazeSettings, cells: int, weights: Tensor, device: str, first_frame: int
     ) -> None:
         super().__init__()
-        count, memory = settings.trainer.workers, os.memfd_create("weights")
-        self.callback(os.close, memory)
-        os.ftruncate(memory, weights.nbytes * (1 + count))
+        # A file, since conda's Python has no memfd and a container's /dev/shm is too small.
+        count, memory = settings.trainer.workers, self.enter_context(TemporaryFile()).fileno()  # noqa: SIM115
+        os.posix_fallocate(memory, 0, weights.nbytes * (1 + count))
         brief = _Brief(settings, cells, device, memory, first_frame)
         rows = _rows(brief)
         self.weights, self.gradients = rows[0].copy_(weights), rows[1:]

@@ -36,10 +36,13 @@ def player_for(
     who: MazeCheckpoint | str, mazes: Mazes, rng: np.random.Generator, device: str = "cpu"
 ) -> Player:
     if isinstance(who, MazeCheckpoint):
+        import torch
+
         from khepera_devrl.navigation.network import require_device
         from khepera_devrl.navigation.policy import Players
 
         require_device(device)
+        torch.set_num_threads(1)  # More would spin while the mazes are drawn, and starve Lab.
         players = Players(who.network().to(device), mazes.count, rng)
         return lambda starts: players.act(mazes.frames, starts)
     if who == "random":

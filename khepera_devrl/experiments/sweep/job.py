@@ -67,12 +67,9 @@ class Job(NamedTuple):
         from khepera_devrl.experiments.maze.saved import MazeCheckpoint, require_torch
 
         require_torch()
-        import torch
-
         from khepera_devrl.experiments.maze.scoring import evaluate
         from khepera_devrl.experiments.maze.training import MazeTraining
 
-        torch.set_num_threads(1)
         env = str(self.level or settings.env)
         training = MazeTraining(settings, env=env)
         run = training.open(self.out)
