@@ -8,20 +8,29 @@ from khepera_devrl.arrays import Packed, Pixels
 SIZE = 84
 
 
+def _turned(pictures: Pixels, channels: int) -> Pixels:
+    """Swaps the two axes before the channels', and adds or drops the fourth channel."""
+    *batch, lines, places, depth = pictures.shape
+    turned = np.empty((*batch, places, lines, channels), np.uint8)
+    sources = np.ascontiguousarray(pictures).reshape(-1, lines, places, depth)
+    # A picture at a time stays in the cache, and OpenCV turns 4-byte pixels fastest.
+    for source, target in zip(sources, turned.reshape(-1, places, lines, channels), strict=True):
+        padded = source if depth == 4 else cv2.cvtColor(source, cv2.COLOR_RGB2RGBA)
+        if channels == 4:
+            cv2.transpose(padded, target)
+        else:
+            cv2.cvtColor(cv2.transpose(padded), cv2.COLOR_RGBA2RGB, target)
+    return turned
+
+
 def pack(pictures: Pixels) -> Packed:
     """RGB or RGBA pictures [..., row, column, channel] as words [..., column, row]."""
-    *batch, rows, columns, channels = pictures.shape
-    flat = np.ascontiguousarray(pictures).reshape(-1, columns, channels)
-    padded = flat if channels == 4 else cv2.cvtColor(flat, cv2.COLOR_RGB2RGBA)
-    return padded.view(np.uint32).reshape(*batch, rows, columns).swapaxes(-1, -2).copy()
+    turned = _turned(pictures, 4)
+    return turned.view(np.uint32).reshape(turned.shape[:-1])
 
 
-def unpack(packed: Packed, channels: int = 3) -> Pixels:
-    *batch, columns, rows = packed.shape
-    words = np.ascontiguousarray(packed.swapaxes(-1, -2))
-    padded = words.view(np.uint8).reshape(-1, columns, 4)
-    flat = padded if channels == 4 else cv2.cvtColor(padded, cv2.COLOR_RGBA2RGB)
-    return np.asarray(flat, np.uint8).reshape(*batch, rows, columns, channels)
+def unpack(packed: Packed) -> Pixels:
+    return _turned(np.ascontiguousarray(packed).view(np.uint8).reshape(*packed.shape, 4), 3)
 
 
 def fit(rgb: Pixels) -> Pixels:

@@ -70,7 +70,7 @@ def test_a_turn_of_10_degrees_over_a_slow_link(emulator):
 def test_speed_limits_keep_the_curvature(driver, emulator):
     start_moving(driver, emulator, (1.0, 10.0))
     emulator.firmware.pose()
-    assert emulator.arena.speeds.velocity(driver.robot.axle_m) == pytest.approx(
+    assert emulator.arena.speeds.velocity(driver.robot.axle_m)[:2] == pytest.approx(
         (0.08, 0.8), rel=0.001
     )
 

@@ -91,7 +91,8 @@ class BuiltInMazes(Mazes):
         """Puts a player and its items there, and draws what it sees."""
         self.bodies[player], self.goals[player] = body, goal
         self._state.item_counts[player] = count = 1 + len(apples)
-        self._state.items[player, :count] = np.c_[np.vstack([goal, apples]), np.ones(count)]
+        items = self._state.items[player, :count]
+        items[0, :2], items[1:, :2], items[:, 2] = goal, apples, 1
         _draw(self.frames[player, 0], self._state, player, self._art)
         self.frames[player, 1:] = self.frames[player, 0]
 

@@ -105,9 +105,8 @@ def draw_room(frame: Packed, art: Art, segments: Singles, body: Body, postered: 
     x, y, (rows, columns, _) = body[0], body[1], faces.shape
     for column in range(SIZE):
         pixels, hit = frame[column], hits[column]
-        for line in range(0, _HALF, LANES):
-            stretch(pixels, line, art.strips, (len(art.strips) - STRIP) * _ONE, 0)
         if hit < 0:
+            pixels[:] = art.look.sky
             continue
         depth, dx, dy = depths[column], rays[0, column], rays[1, column]
         wall_x, wall_y = (x + depth * dx) / CELL, (y + depth * dy) / CELL
@@ -118,6 +117,8 @@ def draw_room(frame: Packed, art: Art, segments: Singles, body: Body, postered: 
             side, along = (1, wall_x - cell) if dy > 0 else (3, 1 - wall_x + cell)
         across = min(max(int(along * PICTURE_PX), 0), PICTURE_PX - 1)
         top, down, per_row = _stretch(depth)
+        for line in range(0, top, LANES):
+            stretch(pixels, line, art.strips, (len(art.strips) - STRIP) * _ONE, 0)
         strip = (faces[row, cell, side] * PICTURE_PX + across) * STRIP
         _draw_wall(pixels, art.strips, strip, top, down, per_row)
         _draw_floor(pixels, art.look.floor, SIZE - top, x, y, dx, dy)
