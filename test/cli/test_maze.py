@@ -46,21 +46,19 @@ def test_the_default_trainer_learns_a_corridor(cli, corridor, tmp_path):
         assert int(list(csv.DictReader(file))[-1]["frames"]) == result["frames"]
 
 
+def test_a3c_takes_gradients_from_several_workers_in_batches(cli, tmp_path):
+    paper = ("--preset", "paper", "--workers", 2, "--set", "trainer.gradient_batch=2")
+    cli.json(*TRAIN, *TINY, *paper, "--frames", 320, "--out", tmp_path / "run")
+    checkpoint = MazeCheckpoint.read(tmp_path / "run")
+    # A weight with no gradient keeps 0.99 of its mean square per update: 10 gradients make 5.
+    assert checkpoint.arrays["optimiser.square"].min() == pytest.approx(0.99**5)
+
+
 def test_a3c_learns_a_corridor(cli, corridor, tmp_path):
-    paper = (
-        "--preset",
-        "paper",
-        "--workers",
-        2,
-        "--set",
-        "trainer.rate=0.001",
-        "--set",
-        "trainer.rollout_steps=10",
-        "--set",
-        "trainer.mazes_per_worker=2",
-        "--no-report",
-    )
-    cli.json(*TRAIN, "--env", corridor, "--frames", 48_000, *paper, "--out", tmp_path / "run")
+    # With more workers, the order of their gradients would differ from run to run.
+    own = ("workers=1", "rate=0.0006", "rollout_steps=10", "mazes_per_worker=4")
+    paper = ("--preset", "paper", "--no-report", *(f"--set=trainer.{entry}" for entry in own))
+    cli.json(*TRAIN, "--env", corridor, "--frames", 64_000, *paper, "--out", tmp_path / "run")
     random, learned = (
         cli.json("maze", "evaluate", who, "--env", corridor, "--episodes", 8)
         for who in ("random", tmp_path / "run")
