@@ -24,10 +24,11 @@ def load_policy(run: str | Path, task: str | None = None) -> StripePolicy | Maze
     """
     from khepera_devrl.storage.run_folder import RunFolder
 
-    if RunFolder(Path(run)).about_file.exists() and RunFolder(Path(run)).learner == "stripe":
+    folder = RunFolder(Path(run))
+    if folder.about_file.exists() and folder.learner == "stripe":
         from khepera_devrl.experiments.saved import read_policy
 
-        return read_policy(Path(run), task)
+        return read_policy(folder.path, task)
     from khepera_devrl.experiments.maze.saved import MazeCheckpoint
 
     network = MazeCheckpoint.read(run).network()

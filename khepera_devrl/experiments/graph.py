@@ -13,7 +13,7 @@ from khepera_devrl.errors import UserError
 from khepera_devrl.experiments.agents import GreedyAgent
 from khepera_devrl.experiments.datasets import read_recording
 from khepera_devrl.experiments.maze.saved import MazeCheckpoint, require_torch
-from khepera_devrl.experiments.robots import check_devices
+from khepera_devrl.experiments.robots import HAS_ITS_OWN_DRIVER, check_devices
 from khepera_devrl.experiments.saved import read_policy
 from khepera_devrl.experiments.training import Training, open_store
 from khepera_devrl.settings import Settings
@@ -75,7 +75,7 @@ def _device_nodes(
 def driver_graph(settings: Settings, config: Path, camera: bool, namespace: str = "") -> Graph:
     """Only the robot, in real time. `config` is a file that holds `settings`."""
     if settings.robot.kind == "topics":
-        raise UserError("a robot on ROS topics has its own driver: choose sim, gazebo or khepera")
+        raise UserError(HAS_ITS_OWN_DRIVER)
     environment, claim = _reserve(f"driver/{namespace}", local=False)
     check_devices(settings, camera)
     return Graph(_device_nodes(settings, {"config": str(config)}, camera), environment, claim)

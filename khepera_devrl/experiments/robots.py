@@ -8,6 +8,8 @@ from khepera_devrl.settings import Settings
 from khepera_devrl.sim.arena import Arena
 from khepera_devrl.sim.gazebo import Gazebo, find_gazebo
 
+HAS_ITS_OWN_DRIVER = "a robot on ROS topics has its own driver: choose sim, gazebo or khepera"
+
 
 def _refuse_fast_loop_settings(settings: Settings) -> None:
     for name in ("episode_steps", "dart_chance"):
@@ -25,7 +27,7 @@ def open_robot(settings: Settings) -> Robot:
             return Gazebo(settings)
         case "khepera":
             return Khepera(settings)
-    raise UserError("a robot on ROS topics has its own driver: choose sim, gazebo or khepera")
+    raise UserError(HAS_ITS_OWN_DRIVER)
 
 
 def check_devices(settings: Settings, camera: bool = True) -> None:

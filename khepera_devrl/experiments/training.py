@@ -32,6 +32,11 @@ class Point(NamedTuple):
     simulated_score: float
 
 
+def curve_in(results: dict[str, Any]) -> list[Point]:
+    """It is empty for a run that learned from a dataset."""
+    return [Point(*row) for row in results.get("curve", ())]
+
+
 def open_store(path: Path, settings: Settings) -> Store:
     about = settings.model_dump(mode="json", include={"sensor", "actions"})
     rewards = [task.model_dump(mode="json")["reward"] for task in settings.tasks]
@@ -81,7 +86,7 @@ class Training:
         checkpoint = saved.Checkpoint(run)
         learner = Learner(settings, settings.layout, goals_of(settings))
         checkpoint.restore(learner)
-        training = cls(run, learner, [Point(*row) for row in checkpoint.results["curve"]])
+        training = cls(run, learner, curve_in(checkpoint.results))
         with Store(run.store_file) as store:
             unseen = store.read(skip=learner.steps).transitions
         if settings.steps < (taken := learner.steps + len(unseen)):
@@ -148,7 +153,7 @@ def inherit(learner: Learner, source: Path) -> None:
 def summary(run: RunFolder) -> dict[str, Any]:
     """What a command prints about a run that learned on a robot."""
     checkpoint = saved.Checkpoint(run)
-    curve = [Point(*row) for row in checkpoint.results["curve"]]
+    curve = curve_in(checkpoint.results)
     return {
         "run": str(run.path),
         "steps": checkpoint.steps,

@@ -23,7 +23,7 @@ class Outcome(NamedTuple):
 
 
 def falling(final_share: float, progress: float) -> float:
-    return 1 - (1 - final_share) * min(progress, 1.0)
+    return 1 - (1 - final_share) * progress
 
 
 class Actor:
@@ -96,7 +96,9 @@ class Actor:
         """A policy with a target of its own is taught the way there, not to one it cannot know."""
         target = self._memory.target
         advice = guide.advise(self._starts, None if target is None else target.cpu().numpy())
-        self._costs[step], self._lessons[step:] = advice.costs, [Lesson.of(self._mazes, advice)]
+        self._costs[step] = advice.costs
+        if self._settings.guidance.place_weight:
+            self._lessons[step:] = [Lesson.of(self._mazes, advice)]
 
     def _loss(self, last_value: Tensor, progress: float) -> tuple[Tensor, dict[str, Tensor]]:
         model, settings, trainer = self._model, self._settings, self._settings.trainer

@@ -1,6 +1,5 @@
 """One driver node for the Khepera, the built-in arena and Gazebo."""
 
-import math
 import time
 from functools import partial
 
@@ -13,17 +12,15 @@ from khepera_devrl.errors import UserError
 from khepera_devrl.experiments.driver import Driver
 from khepera_devrl.experiments.robots import open_robot
 from khepera_devrl.nodes import messages, transport
+from khepera_devrl.nodes.lockstep import Lockstep
 from khepera_devrl.nodes.robot_topics import RobotTopics
 from khepera_devrl.nodes.shell import Shell, run_node
 from khepera_devrl.robot import Camera, Odometry, Velocity
 
-_REPEAT_S = 0.1
-_UNANSWERED_S = 8.0
-
 
 class DriverNode:
     def __init__(self, node: Shell) -> None:
-        self._node, lockstep = node, node.options.lockstep
+        lockstep = node.options.lockstep
         self._robot = robot = node.closing.enter_context(open_robot(node.settings))
         if lockstep and not robot.simulated_time:
             raise UserError("only a simulated robot can run in lockstep")
@@ -43,8 +40,8 @@ class DriverNode:
             )
         if lockstep:
             messages.subscribe_to_velocity(node, self._on_answer)
-            node.every(_REPEAT_S, self._repeat)
-            self._advance()
+            self._lockstep = Lockstep(node, self._publish)
+            self._advance_in_lockstep()
         else:
             messages.subscribe_to_velocity(node, lambda velocity, _: self._driver.command(velocity))
             node.beside(self._advance_in_real_time)
@@ -53,27 +50,21 @@ class DriverNode:
         self._robot.set_led(led, message.data)
 
     def _on_answer(self, velocity: Velocity, stamp_s: float) -> None:
-        if self._odometry and math.isclose(
-            stamp_s, self._odometry.stamp_s, rel_tol=0, abs_tol=1e-6
-        ):
+        if self._lockstep.is_answer(stamp_s):
             self._driver.command(velocity)
-            self._advance()
+            self._advance_in_lockstep()
 
-    def _repeat(self) -> None:
-        """The last stamp may have been lost, or sent before anyone listened."""
-        waited_s = time.monotonic() - self._advanced_s
-        if waited_s > _REPEAT_S:
-            self._publish()
-        if waited_s > _UNANSWERED_S:
-            self._node.say_trouble("the simulation waits for a cmd_vel that has its last stamp")
+    def _advance_in_lockstep(self) -> None:
+        self._advance()
+        self._lockstep.wait_for(self._driver.now_s())
 
     def _advance_in_real_time(self) -> None:
         if self._robot.simulated_time:
             time.sleep(max(0.0, self._advanced_s + SIMULATED_TICK_S - time.monotonic()))
+        self._advanced_s = time.monotonic()
         self._advance()
 
     def _advance(self) -> None:
-        self._advanced_s = time.monotonic()
         self._odometry = self._driver.cycle()
         self._publish()
         self._topics.publish_health()

@@ -12,7 +12,9 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Float32
 from std_srvs.srv import Trigger
 
+from khepera_devrl import robot
 from khepera_devrl.nodes import messages, transport
+from khepera_devrl.nodes.lockstep import Lockstep
 from khepera_devrl.nodes.shell import Shell, run_node
 from khepera_devrl.robot import Velocity
 from khepera_devrl.sim.environments import open_mazes
@@ -21,7 +23,7 @@ from khepera_devrl.sim.maze.scale import Scale
 from khepera_devrl.storage.files import write_whole
 from khepera_devrl.vision.frames import unpack
 
-_REPEAT_S, _UNANSWERED_S, _RESET_S = 0.1, 20.0, 2.0
+_RESET_S = 2.0
 
 
 class MazeNode:
@@ -40,32 +42,26 @@ class MazeNode:
         self._finished: list[float] = []
         self._score, self._stamp_s, self._velocity = 0.0, 1.0, Velocity()
         self._commanded_s = self._advanced_s = time.monotonic()
-        messages.subscribe_to_velocity(node, self._on_command, holonomic=True)
         if options.lockstep:
-            node.every(_REPEAT_S, self._repeat)
+            self._lockstep = Lockstep(node, self._publish)
+            self._lockstep.wait_for(self._stamp_s)
         else:
             node.every(self._scale.frame_s, self._tick)
+        messages.subscribe_to_velocity(node, self._on_command, holonomic=True)
 
     def _on_command(self, velocity: Velocity, stamp_s: float) -> None:
         self._velocity, self._commanded_s = velocity, time.monotonic()
         options = self._node.options
-        if options.lockstep and math.isclose(stamp_s, self._stamp_s, rel_tol=0, abs_tol=1e-6):
+        if options.lockstep and self._lockstep.is_answer(stamp_s):
             if not options.hurry:
                 time.sleep(max(0.0, self._advanced_s + FRAME_S - time.monotonic()))
             self._advance(self._stamp_s + self._scale.frame_s)
-
-    def _repeat(self) -> None:
-        """The last image may have been lost, or sent before anyone listened."""
-        waited_s = time.monotonic() - self._advanced_s
-        if waited_s > _REPEAT_S:
-            self._publish()
-        if waited_s > _UNANSWERED_S:
-            self._node.say_trouble("the maze waits for a cmd_vel that has its last image's stamp")
+            self._lockstep.wait_for(self._stamp_s)
 
     def _tick(self) -> None:
         if time.monotonic() - self._commanded_s > self._node.settings.safety.command_timeout_s:
             self._velocity = Velocity()
-        self._advance(self._node.get_clock().now().nanoseconds / 1e9)
+        self._advance(self._node.now_s())
 
     def _advance(self, stamp_s: float) -> None:
         self._stamp_s, self._advanced_s = stamp_s, time.monotonic()
@@ -102,38 +98,25 @@ class MazeNode:
         stamp = messages.stamp(self._stamp_s)
         self._images.publish(messages.image(unpack(self._mazes.frames[0, 0]), "rgb8", stamp))
         if self._odometry.get_subscription_count():
-            self._odometry.publish(self._odometry_message(stamp))
+            self._odometry.publish(messages.odometry(self._true_odometry()))
 
-    def _odometry_message(self, stamp: Any) -> Odometry:
-        message, (x, y, vx, vy, hx, hy) = Odometry(), self._mazes.bodies[0].tolist()
-        message.header.stamp, message.header.frame_id, message.child_frame_id = (
-            stamp,
-            "odom",
-            "base_link",
+    def _true_odometry(self) -> robot.Odometry:
+        x, y, vx, vy, hx, hy = self._mazes.bodies[0].tolist()
+        metres = self._scale.cell_m / CELL
+        speed = metres * FRAME_S / self._scale.frame_s
+        turn_rad_s = self._scale.velocity(self._scale.control(self._velocity)).turn_rad_s
+        return robot.Odometry(
+            self._stamp_s,
+            robot.Pose(x * metres, y * metres, math.atan2(hy, hx)),
+            Velocity((vx * hx + vy * hy) * speed, turn_rad_s, (vy * hx - vx * hy) * speed),
         )
-        pose, twist, metres = message.pose.pose, message.twist.twist, self._scale.cell_m / CELL
-        half_yaw, speed = math.atan2(hy, hx) / 2, metres * FRAME_S / self._scale.frame_s
-        pose.position.x, pose.position.y = x * metres, y * metres
-        pose.orientation.z, pose.orientation.w = math.sin(half_yaw), math.cos(half_yaw)
-        twist.linear.x, twist.linear.y = (vx * hx + vy * hy) * speed, (vy * hx - vx * hy) * speed
-        twist.angular.z = self._scale.velocity(self._scale.control(self._velocity)).turn_rad_s
-        return message
 
 
 def main() -> None:
-    shown = (
-        "env",
-        "episodes",
-        "scores",
-        "lockstep",
-        "hurry",
-        "seed",
-        "navigation",
-        "safety",
-        "robot",
-    )
+    shown = ("seed", "navigation", "safety", "robot", "enable_stamped_cmd_vel")
+    shown_options = ("env", "episodes", "scores", "lockstep", "hurry")
     transport.make_room_for_images()
-    run_node("maze_sim", (*shown, "enable_stamped_cmd_vel"), MazeNode)
+    run_node("maze_sim", (*shown, *shown_options), MazeNode)
 
 
 if __name__ == "__main__":

@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import Twist, TwistStamped
+from nav_msgs.msg import Odometry as OdometryMessage
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from khepera_devrl.arrays import Floats, Pixels
 from khepera_devrl.errors import UserError
 from khepera_devrl.nodes.shell import Shell
-from khepera_devrl.robot import Lens, Velocity
+from khepera_devrl.robot import Lens, Odometry, Velocity
 from khepera_devrl.storage import decoding
 from khepera_devrl.vision.images import decode
 
@@ -42,6 +43,20 @@ def image(pixels: np.ndarray, encoding: str, taken: Time) -> Image:
     return message
 
 
+def _fill_twist(twist: Twist, velocity: Velocity) -> None:
+    twist.linear.x, twist.angular.z, twist.linear.y = map(float, velocity)
+
+
+def odometry(values: Odometry, reused: OdometryMessage | None = None) -> OdometryMessage:
+    message = reused or OdometryMessage()
+    message.header.stamp, message.header.frame_id = stamp(values.stamp_s), "odom"
+    message.child_frame_id, pose = "base_link", message.pose.pose
+    pose.position.x, pose.position.y, yaw = values.pose
+    pose.orientation.z, pose.orientation.w = math.sin(yaw / 2), math.cos(yaw / 2)
+    _fill_twist(message.twist.twist, values.velocity)
+    return message
+
+
 def levels_of(message: Image) -> Floats:
     return np.frombuffer(message.data, ">f4" if message.is_bigendian else "<f4").astype(np.float64)
 
@@ -63,8 +78,7 @@ def velocity_publisher(node: Shell) -> Callable[[Velocity, float], None]:
     message.header.frame_id = "base_link"
 
     def publish(velocity: Velocity, stamp_s: float) -> None:
-        twist = message.twist
-        twist.linear.x, twist.angular.z, twist.linear.y = map(float, velocity)
+        _fill_twist(message.twist, velocity)
         message.header.stamp = stamp(stamp_s)
         publisher.publish(message if stamped else message.twist)
 

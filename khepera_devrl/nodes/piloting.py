@@ -53,7 +53,7 @@ class Pilot:
     def _stamp_s(self) -> float:
         if self._lockstep:
             return max(0.0, self._odometry_stamp_s)
-        return float(self._node.get_clock().now().nanoseconds / 1e9)
+        return self._node.now_s()
 
     def _on_odometry(self, message: Odometry) -> None:
         odometry = decoding.odometry(message)

@@ -53,9 +53,6 @@ class PolicyNode:
             )
             node.every(_REPEAT_S, self._repeat)
 
-    def _now_s(self) -> float:
-        return float(self._node.get_clock().now().nanoseconds / 1e9)
-
     def _reset(self, _: Any, response: Trigger.Response) -> Trigger.Response:
         self._pilot.reset()
         response.success = True
@@ -71,14 +68,14 @@ class PolicyNode:
                 self._take(frame, stamp)
             self._publish(self._pilot.velocity, frame.stamp_s)
             return
-        frame = frame._replace(stamp_s=frame.stamp_s or self._now_s())
+        frame = frame._replace(stamp_s=frame.stamp_s or self._node.now_s())
         if fault := self._fault_in(frame):
             self._fault = fault
         elif self._take(frame, stamp):
-            self._publish(self._pilot.velocity, self._now_s())
+            self._publish(self._pilot.velocity, self._node.now_s())
 
     def _fault_in(self, frame: Frame) -> str | None:
-        settings, age_s = self._node.settings, self._now_s() - frame.stamp_s
+        settings, age_s = self._node.settings, self._node.now_s() - frame.stamp_s
         delay_s = (
             settings.camera.unknown_delay_s
             if settings.camera.delay_s is None
@@ -107,10 +104,10 @@ class PolicyNode:
             self._pilot.halt()
             self._stops += 1
         if self._stops < _STOPS:
-            self._publish(self._pilot.velocity, self._now_s())
+            self._publish(self._pilot.velocity, self._node.now_s())
 
     def _stop_on_leaving(self) -> None:
-        self._publish(Velocity(), self._now_s())
+        self._publish(Velocity(), self._node.now_s())
         time.sleep(_REPEAT_S)  # For the message to leave.
 
 

@@ -28,8 +28,7 @@ _SLOW_TOPICS_S = 1.0
 class RobotTopics:
     def __init__(self, node: Shell, driver: Driver) -> None:
         self._node, self._driver = node, driver
-        self._odometry = OdometryMessage(child_frame_id="base_link")
-        self._odometry.header.frame_id = "odom"
+        self._odometry = OdometryMessage()
         self._odometry.twist.covariance[::7] = _VELOCITY_VARIANCES
         topic, qos = node.settings.robot.odom_topic, messages.RELIABLE
         self._odometry_out = node.create_publisher(OdometryMessage, topic, qos)
@@ -52,7 +51,7 @@ class RobotTopics:
         stamp = messages.stamp(state.stamp_s)
         self._publish_ranges("ir", state.ir_m, stamp)
         self._publish_ranges("sonar", state.sonar_m, stamp)
-        self._publish_odometry(odometry, stamp)
+        self._publish_odometry(odometry)
         if self._joints.get_subscription_count():
             speeds = Wheels.of(odometry.velocity, self._driver.robot.axle_m)
             joints = JointState(name=["left_wheel_joint", "right_wheel_joint"])
@@ -69,12 +68,9 @@ class RobotTopics:
         self._reported = (now_s, trouble)
         self._node.say_trouble(trouble and f"stopped: {trouble}")
         lost, volts = self._driver.robot.trouble, state.battery_volts if state else math.nan
+        level = DiagnosticStatus.WARN if trouble else DiagnosticStatus.OK
         status = DiagnosticStatus(
-            level=DiagnosticStatus.ERROR
-            if self._driver.fault
-            else DiagnosticStatus.WARN
-            if trouble
-            else DiagnosticStatus.OK,
+            level=DiagnosticStatus.ERROR if self._driver.fault else level,
             name=messages.status_name(self._node),
             message=trouble or "ok",
             hardware_id=self._node.settings.robot.kind,
@@ -94,13 +90,8 @@ class RobotTopics:
             battery.header.stamp = report.header.stamp
             self._battery.publish(battery)
 
-    def _publish_odometry(self, odometry: Odometry, stamp: Time) -> None:
-        message, odometer = self._odometry, self._driver.odometer
-        pose, twist = message.pose.pose, message.twist.twist
-        message.header.stamp = stamp
-        pose.position.x, pose.position.y, yaw = odometry.pose
-        pose.orientation.z, pose.orientation.w = math.sin(yaw / 2), math.cos(yaw / 2)
-        twist.linear.x, twist.angular.z = odometry.velocity[:2]
+    def _publish_odometry(self, odometry: Odometry) -> None:
+        message, odometer = messages.odometry(odometry, self._odometry), self._driver.odometer
         planar = [odometer.position_variance] * 2
         message.pose.covariance[::7] = [*planar, *[_UNMEASURED_VARIANCE] * 3, odometer.yaw_variance]
         self._odometry_out.publish(message)
@@ -110,7 +101,7 @@ class RobotTopics:
                 header=message.header, child_frame_id=message.child_frame_id
             )
             transform.transform.translation.x, transform.transform.translation.y = odometry.pose[:2]
-            transform.transform.rotation = pose.orientation
+            transform.transform.rotation = message.pose.pose.orientation
             publisher.publish(kind(transforms=[transform]))
 
     def _publish_ranges(self, kind: str, ranges_m: tuple[float, ...], stamp: Time) -> None:

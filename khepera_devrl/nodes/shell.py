@@ -91,6 +91,10 @@ class Shell(Node):  # type: ignore[misc]
                 self.declare_parameter(key, value, _descriptor(value, field))
         self._said: str | None = None
 
+    def now_s(self) -> float:
+        """On ROS's clock."""
+        return float(self.get_clock().now().nanoseconds / 1e9)
+
     def every(self, period_s: float, callback: Callable[[], None]) -> None:
         """A timer on the steady clock, which runs even when simulated time stands still."""
         self.create_timer(period_s, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))

@@ -1,5 +1,6 @@
 """The way to a policy for a Lab level: survey it, train in its twin, and finish in Lab itself."""
 
+from collections.abc import Callable
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -88,7 +89,11 @@ def prepare_twin(stages: dict[str, MazeSettings], out: Path) -> dict[str, Any]:
 
 
 def train_stages(
-    stages: dict[str, MazeSettings], out: Path, device: str, stop: Event, show: Any
+    stages: dict[str, MazeSettings],
+    out: Path,
+    device: str,
+    stop: Event,
+    show: Callable[[int, int, str], None],
 ) -> dict[str, Any]:
     """Does whatever of it `out` does not hold yet."""
     from khepera_devrl.experiments.maze.training import MazeTraining

@@ -56,10 +56,9 @@ def _curve(run: RunFolder) -> Floats:
     if run.learner == "maze":
         points = [(row["frames"], row["score"]) for row in facts["curve"] if "score" in row]
     else:
-        from khepera_devrl.experiments.training import Point
+        from khepera_devrl.experiments.training import curve_in
 
-        rows = [Point(*row) for row in facts["results"].get("curve", ())]
-        points = [(row.step, row.simulated_score) for row in rows]
+        points = [(point.step, point.simulated_score) for point in curve_in(facts["results"])]
     if not points and run.learner == "maze" and run.result_file.exists():
         points = [(facts["frames"], _final(run, np.nan))]  # It was shorter than an episode.
     if not points:

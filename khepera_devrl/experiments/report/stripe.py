@@ -10,14 +10,14 @@ from khepera_devrl.experiments.report.animation import animation
 from khepera_devrl.experiments.report.page import svg_uri, write_page
 from khepera_devrl.experiments.saved import Checkpoint
 from khepera_devrl.experiments.scoring import RandomPolicy, score, scripted_score
-from khepera_devrl.experiments.training import Point, growths
+from khepera_devrl.experiments.training import Point, curve_in, growths
 from khepera_devrl.settings import Settings
 from khepera_devrl.storage.run_folder import RunFolder
 
 
 def write_report(run: RunFolder) -> Path:
     settings, checkpoint, about = run.settings(), Checkpoint(run), run.about()
-    curve = [Point(*row) for row in checkpoint.results.get("curve", ())]
+    curve = curve_in(checkpoint.results)
     tasks = [
         _task(name, checkpoint.policy(name), settings, [p for p in curve if p.task == name])
         for name in checkpoint.tasks
