@@ -157,17 +157,17 @@ def test_an_unreachable_cluster_gets_one_line(cli, tmp_path):
 
 @pytest.mark.cluster
 @needs_own_network
-def test_two_nodes_give_the_local_results_though_one_is_killed(cli, tmp_path):
+def test_two_nodes_give_the_local_results_though_each_is_killed(cli, tmp_path):
     stripes = written(tmp_path / "stripes.yaml", STRIPES)
     maze = written(tmp_path / "maze.yaml", MAZE % written(tmp_path / "corridor.txt", CORRIDOR))
-    with cluster() as (inside, address, kill_a_node):
+    with cluster() as (inside, address, kill_node):
         sweep = (*inside, *COMMAND, "sweep", "--address", address, "--out")
         with running(
             *sweep, tmp_path / "stripes_there", stripes, stdout=subprocess.DEVNULL
         ) as process:
             wait_for(lambda: len(finished(tmp_path / "stripes_there")) > 5, 120)
             before = finished(tmp_path / "stripes_there")
-            kill_a_node()
+            kill_node(1)
             assert process.wait(120) == 0
         assert before.items() < finished(tmp_path / "stripes_there").items()
         subprocess.run(
@@ -176,8 +176,13 @@ def test_two_nodes_give_the_local_results_though_one_is_killed(cli, tmp_path):
             timeout=120,
             stdout=subprocess.DEVNULL,
         )
+        with running(*sweep, tmp_path / "stripes_here", stripes, stderr=subprocess.PIPE) as process:
+            wait_for(lambda: finished(tmp_path / "stripes_here"), 120)
+            kill_node(0)
+            last_words = process.communicate(timeout=30)[1].splitlines()[-1]
+        assert (process.returncode, "the Ray cluster" in last_words) == (1, True), last_words
     for file in (stripes, maze):
         here, there = (tmp_path / f"{file.stem}_{place}" for place in ("here", "there"))
-        cli.json("sweep", file, "--out", here)
+        cli.json("sweep", file, "--out", here, "--resume")
         for name in ("table.csv", "curves.csv"):
             assert (here / name).read_text() == (there / name).read_text()

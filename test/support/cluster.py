@@ -35,7 +35,7 @@ def _kill_tree(pid):
 
 @contextmanager
 def cluster():
-    """Gives the prefix of a command that runs in that network, the address, and a killer."""
+    """Gives the prefix of a command that runs in that network, the address, and a node's killer."""
     with ExitStack() as stack:
         scratch = stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True))
         hold = "ip link set lo up && echo up && exec cat"
@@ -60,6 +60,7 @@ def cluster():
             "--object-store-memory=200000000",
         )
         head = ("--head", "--port=6379", "--include-dashboard=false", f"--temp-dir={scratch}")
+        nodes = []
         for number, own in enumerate((head, (f"--address={_ADDRESS}",)), start=2):
             log = Path(scratch, f"{number}.log")
             command = (*inside, *_RAY, *shared, *own, f"--node-ip-address=127.0.0.{number}")
@@ -73,4 +74,5 @@ def cluster():
                 lambda log=log, node=node: "block forever" in log.read_text() or node.poll(), 120
             )
             assert node.poll() is None, log.read_text()
-        yield inside, _ADDRESS, lambda: _kill_tree(node.pid)
+            nodes.append(node.pid)
+        yield inside, _ADDRESS, lambda number: _kill_tree(nodes[number])

@@ -1,6 +1,7 @@
 """One run of a sweep. It is the same code on this machine and on a cluster."""
 
 import json
+from collections import Counter, deque
 from contextlib import suppress
 from pathlib import Path
 from threading import Event
@@ -13,8 +14,7 @@ from khepera_devrl.settings.maze import MazeSettings
 from khepera_devrl.storage.files import write_whole
 from khepera_devrl.storage.run_folder import RunFolder
 
-ATTEMPTS = 3
-"""How often a run may lose its worker."""
+_ATTEMPTS = 3
 
 
 class Job(NamedTuple):
@@ -39,14 +39,12 @@ class Job(NamedTuple):
 
     def complete(self, stop: Event) -> None:
         """Goes on from what `out` holds. A stripe run is short, and finishes despite `stop`."""
-        run = RunFolder(self.out)
-        run.discard_if_unstarted()
         if isinstance(self.settings, MazeSettings):
             result = self._maze(self.settings, stop)
         else:
             result = self._stripe(self.settings)
         if result:
-            write_whole(run.result_file, json.dumps(result, indent=2).encode())
+            write_whole(RunFolder(self.out).result_file, json.dumps(result, indent=2).encode())
 
     def _stripe(self, settings: Settings) -> dict[str, Any]:
         from khepera_devrl.experiments.agents import LearningAgent
@@ -54,6 +52,7 @@ class Job(NamedTuple):
         from khepera_devrl.experiments.training import Training
         from khepera_devrl.experiments.world import FastWorld
 
+        RunFolder(self.out).discard_if_unstarted()
         started = RunFolder(self.out).checkpoint_file.exists()
         training = (
             Training.resume(self.out, settings) if started else Training.start(settings, self.out)
@@ -86,5 +85,17 @@ class Job(NamedTuple):
         return None
 
 
-def lost_too_often(job: Job, cause: object) -> UserError:
-    return UserError(f"{job.out} lost its worker {ATTEMPTS} times ({cause}): --resume goes on")
+class Backlog(deque[Job]):
+    """The jobs that wait for a worker."""
+
+    def __init__(self, jobs: list[Job]) -> None:
+        super().__init__(jobs)
+        self._losses = Counter[Path]()
+
+    def retry(self, job: Job, cause: object) -> None:
+        self._losses[job.out] += 1
+        if self._losses[job.out] == _ATTEMPTS:
+            raise UserError(
+                f"{job.out} lost its worker {_ATTEMPTS} times ({cause}): --resume goes on"
+            )
+        self.appendleft(job)

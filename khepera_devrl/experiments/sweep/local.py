@@ -1,7 +1,6 @@
 """Runs a sweep's jobs in processes on this machine."""
 
 import os
-from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import ExitStack
 from multiprocessing.connection import Connection, wait
@@ -9,7 +8,7 @@ from queue import SimpleQueue
 from threading import Event, Thread
 
 from khepera_devrl.child import Child, ChildDied
-from khepera_devrl.experiments.sweep.job import ATTEMPTS, Job, lost_too_often
+from khepera_devrl.experiments.sweep.job import Backlog, Job
 
 _POLL_S = 0.2
 
@@ -39,7 +38,7 @@ def run_here(jobs: list[Job], workers: int | None, stop: Event) -> Iterator[Job]
     cores = len(os.sched_getaffinity(0))
     workers = workers or max(1, cores // max((job.cores for job in jobs), default=1))
     environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
-    waiting, losses, told = deque(jobs), Counter[str](), False
+    waiting, told = Backlog(jobs), False
     idle: list[Child] = []
     busy: dict[Child, Job] = {}
     with ExitStack() as stack:
@@ -61,10 +60,7 @@ def run_here(jobs: list[Job], workers: int | None, stop: Event) -> Iterator[Job]
                 try:
                     done = child.receive(_POLL_S)
                 except ChildDied as error:
-                    losses[str(job.out)] += 1
-                    if losses[str(job.out)] == ATTEMPTS:
-                        raise lost_too_often(job, error) from None
-                    waiting.appendleft(job)
+                    waiting.retry(job, error)
                 else:
                     idle.append(child)
                     yield from [job] * done

@@ -4,7 +4,6 @@ import itertools
 import json
 import math
 import re
-from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -66,9 +65,8 @@ def plan_sweep(
 
     If they are to run `elsewhere`, this machine need not have Lab.
     """
-    _try_level.cache_clear()
     sweep = loading.validate(Sweep, dict(loading.read_file(file)) | _own(overrides))
-    plan = {}
+    plan, tried = {}, set[str]()
     for name in overrides.keys() & sweep.grid.keys():
         sweep.grid[name] = [overrides[name]]
     for name, entries in sweep.expanded().items():
@@ -77,10 +75,13 @@ def plan_sweep(
             if "seed" in dict(entries):
                 raise UserError("a sweep sets the seed itself: give the number of 'seeds'")
             settings = (
-                _maze(entries, file.parent, elsewhere)
+                maze_settings_from(entries, file.parent)
                 if sweep.learner == "maze"
                 else _stripe(entries)
             )
+            if isinstance(settings, MazeSettings) and settings.env not in tried:
+                _try_level(settings, elsewhere)
+                tried.add(settings.env)
         except UserError as error:
             raise UserError(f"variant {name}: {error}") from None
         plan[name] = [
@@ -108,21 +109,14 @@ def _stripe(entries: Entries) -> Settings:
     return settings
 
 
-def _maze(entries: Entries, beside: Path, elsewhere: bool) -> MazeSettings:
-    settings = maze_settings_from(entries, beside)
-    try:
-        _try_level(settings.env, settings.in_lab and elsewhere)
-    except UserError as error:
-        raise UserError(f"setting 'env': {error}") from None
-    return settings
-
-
-@cache
-def _try_level(env: str, name_only: bool) -> None:
+def _try_level(settings: MazeSettings, elsewhere: bool) -> None:
     from khepera_devrl.sim.environments import open_mazes
     from khepera_devrl.sim.lab.engine import require_level_name
 
-    if name_only:
-        require_level_name(env.removeprefix(LAB_PREFIX))
-    else:
-        open_mazes(env, 1, np.random.default_rng(0)).close()
+    try:
+        if settings.in_lab and elsewhere:
+            require_level_name(settings.env.removeprefix(LAB_PREFIX))
+        else:
+            open_mazes(settings.env, 1, np.random.default_rng(0)).close()
+    except UserError as error:
+        raise UserError(f"setting 'env': {error}") from None
