@@ -2,17 +2,16 @@
 
 from collections.abc import Callable
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from khepera_devrl.arrays import Bools, Packed
+from khepera_devrl.navigation.blocks import BlockStream, convolve
 from khepera_devrl.vision import retina
-from khepera_devrl.vision.frames import SIZE
 
 Stream = Callable[[Packed, Bools], Tensor]
-"""Takes the frames since its last call and whose episode they begin. Its result is reused."""
+"""Takes the frames since its last call and whose episode they begin. It may reuse its result."""
 
 
 class Encoder(nn.Module):
@@ -39,6 +38,7 @@ class Temporal(Encoder):
     """Like the retina, linear and over the last 8 frames, but learned."""
 
     maps, window, has_bias = retina.MAPS, retina.LAGS, False
+    inside: Tensor
 
     def __init__(self) -> None:
         super().__init__()
@@ -50,23 +50,16 @@ class Temporal(Encoder):
             retina.PADDING,
             bias=self.has_bias,
         )
+        self.register_buffer("inside", torch.tensor(retina.INSIDE).float(), persistent=False)
 
     def stream(self, cameras: int) -> Stream:
-        recent = np.zeros((cameras, self.window, SIZE, SIZE), np.uint32)
-
-        def see(frames: Packed, starts: Bools) -> Tensor:
-            recent[starts] = frames[starts, :1]
-            recent[:] = np.concatenate([recent, frames], axis=1)[:, -self.window :]
-            return torch.from_numpy(recent.view(np.uint8).reshape(*recent.shape, 4))
-
-        return see
+        return BlockStream(cameras, self.window)
 
     def forward(self, seen: Tensor) -> Tensor:
-        # Frames are stored by column: turning the small filters and maps is the cheaper way.
-        planes = seen[..., :3].permute(0, 1, 4, 2, 3).flatten(1, 2).float().sub_(127.5)
-        weight = self.filters.weight.transpose(2, 3) / 127.5
-        maps = functional.conv2d(planes, weight, self.filters.bias, retina.STRIDE, retina.PADDING)
-        return maps.permute(0, 3, 2, 1)
+        # A level is byte / 127.5 - 1, and 0 in the padding. The -1 is the same for all cameras.
+        weight, bias = self.filters.weight, self.filters.bias
+        black = -(self.inside @ weight.sum(1) @ self.inside.T).permute(1, 2, 0).contiguous()
+        return convolve(seen, weight / 127.5).add_(black if bias is None else black + bias)
 
 
 class Base(Temporal):

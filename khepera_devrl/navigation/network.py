@@ -17,6 +17,7 @@ from khepera_devrl.navigation.tape import (
     WIDTH,
     KnownDense,
     KnownLstm,
+    KnownPatches,
     Tape,
     patches_of,
 )
@@ -120,7 +121,7 @@ class Network(nn.Module):
         seen, players = steps + beyond, tape.joined.shape[1]
         patches = tape.patches[:seen]
         if tape.learned_maps:
-            patches = patches_of(torch.stack(tape.learned_maps[:seen]))
+            patches = KnownPatches.apply(patches, *tape.learned_maps[:seen])  # type: ignore[no-untyped-call]
         filtered = _known(
             self.convolution,
             patches.reshape(-1, self.convolution.in_features),

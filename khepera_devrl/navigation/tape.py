@@ -43,6 +43,26 @@ def patches_of(maps: Tensor) -> Tensor:
     )
 
 
+class KnownPatches(torch.autograd.Function):
+    """`patches_of` each step's maps, which are at hand."""
+
+    @staticmethod
+    def forward(ctx: Any, patches: Tensor, *maps: Tensor) -> Tensor:
+        ctx.shape = (len(maps), *maps[0].shape)
+        return patches.view_as(patches)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        of_maps, of_patches = gradients[0].new_zeros(ctx.shape), gradients[0].flatten(0, 1)
+        # Neighbours overlap by half, so a quarter of every patch can be added at once.
+        for targets, sources in zip(
+            *(p.chunk(2, 3) for p in (patches_of(of_maps), of_patches)), strict=True
+        ):
+            for target, source in zip(targets.chunk(2, 4), sources.chunk(2, 4), strict=True):
+                target += source
+        return None, *of_maps
+
+
 class KnownDense(torch.autograd.Function):
     """elu(inputs @ weight.T + bias), whose result is at hand."""
 

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import float32, int32, njit
+from numpy.lib.stride_tricks import sliding_window_view
 
 from khepera_devrl.arrays import Bools, Floats, Packed, Pixels, Singles
 from khepera_devrl.kernels import kernel
@@ -12,6 +13,8 @@ from khepera_devrl.vision.frames import SIZE
 KERNEL, STRIDE, PADDING, LAGS = 8, 4, 2, 8
 SIDE = SIZE // STRIDE
 MAPS = 6
+INSIDE = sliding_window_view(np.pad(np.ones(SIZE), PADDING), KERNEL)[::STRIDE]
+"""For each output along an axis, which of its pixels are no padding."""
 
 
 class Filter(NamedTuple):
@@ -53,9 +56,7 @@ _LINE, _MAP = SIZE * 4, SIDE * SIDE * 4
 
 def _grey_response() -> Singles:
     """What a grey frame gives in bytes, which is less at the padded borders."""
-    inside = np.pad(np.ones(SIZE), PADDING)
-    windows = np.lib.stride_tricks.sliding_window_view(inside, KERNEL)[::STRIDE]
-    sums = [np.outer(windows @ profile, windows @ profile) for profile in _PROFILES]
+    sums = [np.outer(INSIDE @ profile, INSIDE @ profile) for profile in _PROFILES]
     return np.asarray(np.reshape(sums, (len(FILTERS), -1)) * _TAPS.sum(axis=1)[:, None], np.float32)
 
 

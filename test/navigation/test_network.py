@@ -77,9 +77,14 @@ def test_a_learned_encoder_is_the_papers_convolution_of_the_latest_frames(encode
     planes = torch.tensor(recent[:, -shape[1] // 3 :] / 127.5 - 1).float().permute(0, 1, 4, 2, 3)
     expected = own.filters(planes.flatten(1, 2)).permute(0, 2, 3, 1)
     assert own.filters.weight.shape == shape
-    torch.testing.assert_close(
-        maps, functional.elu(expected) if encoder == "base" else expected, atol=1e-4, rtol=0
+    expected = functional.elu(expected) if encoder == "base" else expected
+    torch.testing.assert_close(maps, expected, atol=1e-4, rtol=0)
+    mix = torch.randn_like(maps)
+    ours, theirs = (
+        torch.autograd.grad((result * mix).sum(), list(own.parameters()))
+        for result in (maps, expected)
     )
+    torch.testing.assert_close(ours, theirs, atol=2e-3, rtol=0)
 
 
 def test_a_reset_policy_repeats_itself():
