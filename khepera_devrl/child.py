@@ -11,6 +11,7 @@ from tempfile import TemporaryFile
 from typing import Any
 
 from khepera_devrl.errors import UserError
+from khepera_devrl.startup import spare_the_collector
 
 _LEAVING_S = 5.0
 _START = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import main; main()"
@@ -89,6 +90,7 @@ class Child:
 
 
 def main() -> None:
+    spare_the_collector()
     with suppress(EOFError, ConnectionError), Connection(int(sys.argv[1])) as connection:
         serve, arguments = connection.recv()
         try:

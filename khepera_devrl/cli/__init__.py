@@ -8,6 +8,7 @@ from khepera_devrl.cli import data, hardware, learning, maze, ros, studies
 from khepera_devrl.cli.common import INTERRUPTED
 from khepera_devrl.errors import UserError, one_line
 from khepera_devrl.experiments.interruption import Stopped
+from khepera_devrl.startup import spare_the_collector
 
 
 def _group(purpose: str) -> typer.Typer:
@@ -41,7 +42,9 @@ app.add_typer(maze_app, name="maze")
 
 
 def main(arguments: list[str] | None = None) -> int:
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        spare_the_collector()
+        arguments = sys.argv[1:]
     try:
         return app(arguments or ["--help"], "khepera-devrl", standalone_mode=False) or 0
     except typer.TyperException as error:
