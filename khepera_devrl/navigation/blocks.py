@@ -38,7 +38,7 @@ class BlockStream:
         return torch.from_numpy(self._recent.view(np.uint8))
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _append(earlier: Packed, frames: Packed, starts: Bools, recent: Packed) -> None:
     window, fresh = recent.shape[3] // _WORDS, frames.shape[1]
     padded = np.zeros((_BLOCKS * STRIDE, _BLOCKS * STRIDE), np.uint32)

@@ -120,7 +120,7 @@ def _across_rows(rows: Singles, padding: Singles, which: int, blurred: Singles) 
             line[i] = _gaussian(which, a[i] + h[i], b[i] + g[i], c[i] + f[i], d[i] + e[i])
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True, fastmath=True, nogil=True)
 def _see(frames: Pixels, starts: Bools, carried: Singles, maps: Singles) -> None:
     """Columns, then time, then rows: all are linear, and this order does the least work.
 

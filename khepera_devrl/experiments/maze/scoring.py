@@ -1,6 +1,10 @@
 """Whole episodes with no learning, and what they show."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from functools import partial
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +20,7 @@ from khepera_devrl.sim.maze.motion import CONTROLS
 
 BASELINES = ("random", "scripted", "scripted-searching")
 """Players that need no training. The first scripted one is told where the goal is."""
-_AT_ONCE, _AT_ONCE_IN_LAB = 50, 4
+_BATCHES, _AT_ONCE, _AT_ONCE_IN_LAB = 2, 50, 4
 
 Player = Callable[[Bools], Ints]
 """Gives each maze's action, told whose episode has just begun."""
@@ -71,6 +75,25 @@ def play(mazes: Mazes, player: Player, episodes: int) -> Iterator[Episode]:
             first -= first.min()
 
 
+def _play_in_batches(
+    who: MazeCheckpoint | str, env: str, episodes: int, seed: int, device: str
+) -> Generator[Episode, None, None]:
+    """Each batch has a thread. How many there are does not depend on the machine."""
+    in_lab, rng = env.startswith(LAB_PREFIX), np.random.default_rng(seed)
+    batches, at_once = (1, _AT_ONCE_IN_LAB) if in_lab else (min(_BATCHES, episodes), _AT_ONCE)
+    opened = partial(open_mazes, env, informed=who in BASELINES[1:], drawn=who != "random")
+    with ExitStack() as stack:
+        plays = []
+        for batch in range(batches):
+            share, (for_mazes, for_actions) = len(range(batch, episodes, batches)), rng.spawn(2)
+            mazes = stack.enter_context(opened(min(share, at_once), for_mazes))
+            plays.append(play(mazes, player_for(who, mazes, for_actions, device), share))
+        # Lab's instances are processes already, and Ctrl-C should not wait for their episodes.
+        each = map if in_lab else stack.enter_context(ThreadPoolExecutor(batches)).map
+        while ended := list(filter(None, each(next, plays, repeat(None)))):
+            yield from ended
+
+
 def evaluate(
     who: MazeCheckpoint | str,
     env: str,
@@ -79,11 +102,9 @@ def evaluate(
     device: str = "cpu",
     show: Callable[[int, int, str], None] = lambda *_: None,
 ) -> dict[str, Any]:
-    for_mazes, for_actions = np.random.default_rng(seed).spawn(2)
-    count = min(episodes, _AT_ONCE_IN_LAB if env.startswith(LAB_PREFIX) else _AT_ONCE)
-    scripted, scores, trips = who in BASELINES[1:], [], []
-    with open_mazes(env, count, for_mazes, informed=scripted, drawn=who != "random") as mazes:
-        for episode in play(mazes, player_for(who, mazes, for_actions, device), episodes):
+    scores, trips = [], []
+    with closing(_play_in_batches(who, env, episodes, seed, device)) as played:
+        for episode in played:
             scores.append(float(episode.rewards.sum()))
             trips.append(episode.trips())
             show(len(scores), episodes, f"episodes, mean {np.mean(scores):.1f}")

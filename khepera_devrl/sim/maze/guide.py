@@ -171,7 +171,7 @@ def _try(blocks: Pixels, field: Floats, body: Body, action: int) -> tuple[Body, 
     return body, distance - _COASTING_S * (vx * way_x + vy * way_y) + facing_away
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True, fastmath=True, nogil=True)
 def _costs(blocks: Pixels, fields: Floats, bodies: Floats, actions: int) -> Floats:
     """Looks two steps ahead."""
     costs = np.full((len(bodies), len(CONTROLS)), routes.FAR * 2)
