@@ -1,33 +1,39 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+READY := .venv/ready
 
 CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda)
 GAZEBO_PACKAGES := python=3.11 gz-sim=10 gz-transport-python gz-msgs-python
 
 .PHONY: demo test setup test-cluster test-gazebo gazebo
 
-demo: $(INSTALLED)
+demo: $(READY)
 	$(BIN)/khepera-devrl demo
 
-test: $(INSTALLED)
+test: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest
 
-setup: $(INSTALLED)
+setup: $(READY)
 
 $(INSTALLED): setup.py constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[ros,maze,ray,test]"
 	touch $@
 
-test-cluster: $(INSTALLED)
+# Numba does not notice when a compiled function calls one in another file that has changed.
+$(READY): $(INSTALLED) $(shell find khepera_devrl/sim khepera_devrl/vision -name '*.py')
+	@find khepera_devrl -name '*.nb[ic]' -delete
+	@touch $@
+
+test-cluster: $(READY)
 	$(BIN)/pytest -m cluster
 
-test-gazebo: $(INSTALLED) gazebo
+test-gazebo: $(READY) gazebo
 	$(BIN)/pytest -m gazebo
 
 gazebo:
