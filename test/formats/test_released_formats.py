@@ -3,6 +3,8 @@
 import shutil
 from pathlib import Path
 
+from khepera_devrl.experiments.maze.saved import MazeCheckpoint
+
 
 def test_a_format_1_run_is_read_scored_reported_and_resumed(cli, tmp_path):
     run = shutil.copytree(Path(__file__).with_name("run_1"), tmp_path / "run")
@@ -12,3 +14,11 @@ def test_a_format_1_run_is_read_scored_reported_and_resumed(cli, tmp_path):
     assert (
         cli.json("learn", "--resume", "--steps", 220, "--no-report", "--out", run)["steps"] == 220
     )
+
+
+def test_a_format_1_maze_run_is_scored_and_resumed(cli, tmp_path):
+    # Its large arrays were set to 0, so that it packs small.
+    shutil.unpack_archive(Path(__file__).with_name("maze_run_1.zip"), tmp_path)
+    assert cli.json("maze", "evaluate", tmp_path, "--episodes", 1)["episodes"] == 1
+    cli.json("maze", "train", "--resume", "--frames", 192, "--no-report", "--out", tmp_path)
+    assert MazeCheckpoint.read(tmp_path).arrays["optimiser.steps"] == 3
