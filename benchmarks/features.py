@@ -55,6 +55,9 @@ def command_line() -> None:
     _command_row(
         f"maze train --env procedural --frames {{n}} {seed} --out maze{{n}}", "frames", 100_000
     )
+    for encoder in ("base", "temporal"):
+        name = f"maze train --encoder {encoder}"
+        _command_row(f"{name} --frames {{n}} {seed} --out {encoder}{{n}}", "frames", 30_000, name)
     _command_row(f"maze evaluate static --episodes {{n}} {seed}", "episodes", 20, "maze evaluate")
 
 

@@ -6,6 +6,10 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from khepera_devrl.cli import common
+from khepera_devrl.errors import UserError
+
+_PAGE = "comparison.html"
+"""In a sweep's folder, it is there only while no run is left to do."""
 
 
 def sweep(
@@ -30,8 +34,13 @@ def sweep(
     plan = plan_sweep(file, out, parse_assignments(assignments or []), elsewhere=bool(address))
     if not resume:
         RunFolder.require_free(out)
+    elif not out.is_dir():
+        raise UserError(f"{out} does not exist, so there is nothing to resume")
     jobs = [job for variant in plan.values() for job in variant]
-    left = [job for job in jobs if not job.is_done()]
+    for job in jobs:
+        job.require_resumable()
+    if left := [job for job in jobs if not job.is_done()]:
+        (out / _PAGE).unlink(missing_ok=True)
     done = len(jobs) - len(left)
     with stop_requests() as stop, common.progress() as show:
         if address and left:
@@ -41,16 +50,16 @@ def sweep(
         else:
             from khepera_devrl.experiments.sweep.local import run_here
 
-            finished = run_here(left, workers, stop)
+            finished = run_here(left, workers, stop, common.say)
         for done, _ in enumerate(finished, start=done + 1):  # noqa: B020
             show(done, len(jobs), "runs")
     if done < len(jobs):
         common.show({"out": str(out), "runs_done": done}, as_json, interrupted=True)
     from khepera_devrl.experiments.report.comparison import compare
+    from khepera_devrl.experiments.report.variants import Scored
 
-    common.show(
-        compare({name: [job.out for job in own] for name, own in plan.items()}, out), as_json
-    )
+    variants = {name: [Scored.read(RunFolder(job.out)) for job in plan[name]] for name in plan}
+    common.show(compare(variants, out / _PAGE, []), as_json)
 
 
 def report(
@@ -61,27 +70,32 @@ def report(
     as_json: common.Json = False,
 ) -> None:
     """Write each run's report.html, and compare the runs if there are several."""
+    from khepera_devrl.experiments.report.variants import group, runs_in
     from khepera_devrl.storage.run_folder import RunFolder
 
-    swept = {path: sorted(f.parent for f in path.glob("*/seed_*/run.json")) for path in runs}
+    swept = {path: runs_in(path) for path in runs}
     named = [RunFolder.open(path, None) for path in swept if not swept[path]]
     folders = named + [RunFolder.open(path, None) for own in swept.values() for path in own]
     if out:
-        RunFolder.require_free(out)
+        RunFolder.require_free(out, resumable=False)
     result: dict[str, Any] = {
         "reports": [str(_write_report(run.path, run.learner)) for run in named]
     }
-    # A run that learned from a recording has no curve.
-    folders = [run for run in folders if out or run.has_curve]
-    if len(folders) > 1 or out or any(swept.values()):
-        from khepera_devrl.experiments.report import comparison
+    is_wanted = out or any(swept.values())
+    if is_wanted or len(folders) > 1:
+        from khepera_devrl.experiments.report.comparison import compare
 
-        finished = list(filter(comparison.is_finished, folders))
-        left_out = [run.path for run in folders if run not in finished]
-        result["warnings"] = [f"{path} is unfinished, and is not compared" for path in left_out]
-        if len({run.learner for run in finished}) == 1 or (finished and out):
-            variants = comparison.group_by_settings(finished)
-            result |= comparison.compare(variants, common.out_folder(out, False))
+        variants, warnings = group(folders)
+        ended = [run.path.resolve() for run in folders[len(named) :] if run.result_file.exists()]
+        sweeps = sorted({path.parents[1] for path in ended})
+        warnings += [
+            f"the sweep {s.name} is unfinished" for s in sweeps if not (s / _PAGE).exists()
+        ]
+        result["warnings"] = warnings
+        if is_wanted and not variants:
+            raise UserError(f"no run can be compared: {warnings[0]}")
+        if is_wanted or len({seeds[0].run.learner for seeds in variants.values()}) == 1:
+            result |= compare(variants, common.out_folder(out, False) / _PAGE, warnings)
     common.show(result, as_json)
 
 

@@ -4,7 +4,7 @@ import difflib
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar, get_args, get_origin
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -16,6 +16,7 @@ MAX_FILE_BYTES = 100_000
 _MOST_ALIASES = 32
 # These tables are lists in spirit: a file that gives one gives all of it.
 _REPLACED_WHOLE = ("actions", "panels", "colours")
+_ENTRY: dict[Any, str] = {tuple: "0.", dict: "NAME."}
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -42,6 +43,8 @@ class _Loader(yaml.SafeLoader):
                 problem = f"{key.value!r} is given twice"
                 raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
             seen.add(str(key.value))
+            if isinstance(key, yaml.ScalarNode) and key.value != "<<":
+                key.tag = self.DEFAULT_SCALAR_TAG  # A key is a name, even if it is `off` or `3`.
         return super().construct_mapping(node, deep)
 
 
@@ -120,9 +123,7 @@ def validate(model: type[Model], values: Mapping[str, Any]) -> Model:
         first = error.errors()[0]
         name = ".".join(map(str, first["loc"]))
         if first["type"] == "extra_forbidden":
-            close = difflib.get_close_matches(str(first["loc"][-1]), set(_field_names(model)), 1)
-            hint = f"; did you mean {close[0]!r}?" if close else ""
-            raise UserError(f"unknown setting {name!r}{hint}") from None
+            raise UserError(f"unknown setting {name!r}{_hint(name, model)}") from None
         cause = first["msg"].removeprefix("Value error, ")
         if first.get("ctx", {}).get("pattern") == NAME_PATTERN:
             cause = "a name has lower-case letters, digits and _"
@@ -131,10 +132,35 @@ def validate(model: type[Model], values: Mapping[str, Any]) -> Model:
         raise UserError(f"setting {name!r}: {cause}" if name else cause) from None
 
 
-def _field_names(annotation: Any) -> Iterator[str]:
+def _hint(name: str, model: type[BaseModel]) -> str:
+    """A setting that is spelt nearly the same, perhaps in another section."""
+
+    def likeness(known: str) -> list[float]:
+        pairs = ((name.rpartition(".")[2], known.rpartition(".")[2]), (name, known))
+        return [difflib.SequenceMatcher(None, *pair).ratio() for pair in pairs]
+
+    closest = max(_dotted_names(model), key=likeness)
+    return f"; did you mean {closest!r}?" if likeness(closest)[0] > 0.65 else ""
+
+
+def _dotted_names(annotation: Any, prefix: str = "") -> Iterator[str]:
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         for name, field in annotation.model_fields.items():
-            yield name
-            yield from _field_names(field.annotation)
+            yield prefix + name
+            yield from _dotted_names(field.annotation, f"{prefix}{name}.")
     for argument in get_args(annotation):
-        yield from _field_names(argument)
+        yield from _dotted_names(argument, prefix + _ENTRY.get(get_origin(annotation), ""))
+
+
+def flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """The entries of nested tables, under their dotted names."""
+    for name, value in values.items():
+        if isinstance(value, dict):
+            yield from flattened(value, f"{prefix}{name}.")
+        else:
+            yield f"{prefix}{name}", value
+
+
+def first_difference(one: BaseModel, other: BaseModel) -> str | None:
+    ours, theirs = (dict(flattened(model.model_dump())) for model in (one, other))
+    return next((name for name in ours | theirs if ours.get(name) != theirs.get(name)), None)

@@ -1,5 +1,6 @@
 """What all groups of settings share."""
 
+import re
 from typing import Annotated, get_args
 
 from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationInfo, field_validator
@@ -22,8 +23,10 @@ class Section(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _refuse_yes_for_a_number(cls, value: object, info: ValidationInfo) -> object:
+    def _read_numbers_as_meant(cls, value: object, info: ValidationInfo) -> object:
         kind = cls.model_fields[info.field_name or ""].annotation
+        if kind is int and isinstance(value, str) and re.fullmatch(r"\d+(\.\d+)?[eE]\d\d?", value):
+            return float(value)  # YAML 1.1 takes 5e6 for text.
         if isinstance(value, bool) and bool not in (kind, *get_args(kind)):
             raise ValueError("it takes no yes or no")
         return value

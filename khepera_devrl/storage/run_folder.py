@@ -37,11 +37,11 @@ class RunFolder:
         self._lock: int | None = None
 
     @staticmethod
-    def require_free(path: Path) -> None:
+    def require_free(path: Path, resumable: bool = True) -> None:
         if path.exists() and (path.is_file() or any(path.iterdir())):
             raise UserError(
-                f"{path} exists already and is never overwritten: choose another name (a stopped "
-                "run takes --resume)"
+                f"{path} exists already and is never overwritten: choose another name"
+                + " (a stopped run takes --resume)" * resumable
             )
 
     @classmethod
@@ -74,10 +74,6 @@ class RunFolder:
     @property
     def learner(self) -> str:
         return str(self.about().get("learner", "stripe"))
-
-    @property
-    def has_curve(self) -> bool:
-        return not {"datasets", "performed"} & set(self.about())
 
     def discard_if_unstarted(self) -> None:
         """Clears what was left by a process that died before its first checkpoint."""

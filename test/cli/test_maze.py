@@ -126,7 +126,7 @@ def test_a_killed_process_leaves_none_behind_and_the_run_resumes(cli, victim, tm
 def test_mistakes_get_one_line_and_write_nothing(cli, maze_run, learned_run, tmp_path):
     train = (*TRAIN, "--out", tmp_path / "run")
     assert "none of static" in cli.refusal(*train, "--env", "statik")
-    assert "did you mean 'rate'" in cli.refusal(*train, "--set", "trainer.rte=1")
+    assert "did you mean 'trainer.rate'" in cli.refusal(*train, "--set", "trainer.rte=1")
     assert "'frames'" in cli.refusal(*train, "--frames", 0)
     assert "device 'abacus'" in cli.refusal(*train, "--device", "abacus")
     assert "retinal encoder" in cli.refusal(*train, "--from", maze_run, "--encoder", "base")

@@ -69,7 +69,9 @@ def test_the_talks_experiments_run_its_rule_on_20_seeds(name):
         ("gird: {seed: [1]}", "did you mean 'grid'"),
         ("learner: maze\ngrid: {trainer.rate: [0.1, -1]}", "rate=-1: setting 'trainer.rate'"),
         ("learner: maze\nsettings: {env: statik}", "setting 'env'"),
-        ("grid: {learner.discount: [0.5, 0.5]}", "discount=0.5 twice"),
+        ("grid: {learner.discount: [0.5, 0.5]}", "have the same settings"),
+        ("variants: {a: {}, b: {learner.alpha: 1}}\ngrid: {learner.alpha: [0.2]}", "same settings"),
+        ("settings: {frames: 100}", "put 'learner: maze'"),
         ("grid: {learner.discount: 0.5}", "'grid.learner.discount'"),
     ],
 )
@@ -132,7 +134,76 @@ def test_report_leaves_out_an_unfinished_run(cli, learned_run, tmp_path):
     settings = stopped / "settings.yaml"
     settings.write_text(settings.read_text().replace("steps: 400", "steps: 900"))
     result = cli.json("report", learned_run, stopped, "--out", tmp_path / "both")
-    assert (list(result["variants"]), len(result["warnings"])) == (["run"], 1)
+    assert list(result["variants"]) == ["run"]
+    assert "stopped is unfinished" in result["warnings"][0]
+
+
+def test_a_sweep_file_may_be_typed_loosely(tmp_path):
+    text = """
+    learner: maze
+    settings: {frames: 5e6}
+    variants:
+      off:
+      3: {trainer.workers: 3}
+    grid:
+      trainer: {rate: [1e-3]}
+    """
+    plan = plan_sweep(written(tmp_path / "s.yaml", text), tmp_path, {})
+    assert list(plan) == ["off,rate=1e-3", "3,rate=1e-3"]
+    assert {(jobs[0].settings.frames, jobs[0].settings.trainer.rate) for jobs in plan.values()} == {
+        (5_000_000, 0.001)
+    }
+
+
+@pytest.fixture
+def short_sweep(cli, tmp_path):
+    file = written(tmp_path / "s.yaml", "seeds: 2\nsettings: {tasks: [{steps: 40}]}")
+    cli.json("sweep", file, "--out", tmp_path / "out")
+    return file, tmp_path / "out"
+
+
+def test_resuming_with_other_settings_is_refused_before_any_run(cli, short_sweep):
+    file, out = short_sweep
+    again = ("sweep", file, "--out", out, "--resume", "--set", "seeds=3", "--set")
+    assert "another 'learner.discount'" in cli.refusal(*again, "learner.discount=0.9")
+    assert "another 'tasks'" in cli.refusal(*again, "tasks.0.steps=30")
+    assert not (out / "all" / "seed_2").exists()
+    cli.json(*again, "tasks.0.steps=50")
+    assert cli.json("data", "info", out / "all" / "seed_0")["transitions"] == 50
+
+
+def test_report_counts_a_copied_run_once_and_says_that_a_sweep_is_unfinished(cli, short_sweep):
+    _, out = short_sweep
+    copy = shutil.copytree(out, out.with_name("copy"))
+    (copy / "comparison.html").unlink()
+    result = cli.json("report", out, copy / "all", "--out", out.with_name("both"))
+    assert (out.with_name("both") / "table.csv").read_text() == (
+        out / "table.csv"
+    ).read_text().replace("all,", "out,")
+    assert ["repeats" in line for line in result["warnings"]] == [True, True, False]
+    assert result["warnings"][-1] == "the sweep copy is unfinished"
+
+
+def test_a_maze_sweep_knows_its_level_by_content_and_invents_no_curve(cli, tmp_path):
+    study = tmp_path / "study"
+    study.mkdir()
+    written(study / "corridor.txt", CORRIDOR)
+    short = ("--set", "frames=64", "--set", "trainer.rate=0.001")
+    file = written(study / "s.yaml", MAZE % "corridor.txt")
+    (figures,) = cli.json("sweep", file, *short, "--out", study / "out")["variants"].values()
+    assert list(figures) == ["final_score"]
+    moved = study.rename(tmp_path / "moved")
+    again = ("sweep", moved / "s.yaml", *short, "--out", moved / "out", "--resume")
+    before = finished(moved / "out")
+    cli.json(*again)
+    assert finished(moved / "out") == before
+    assert "another 'frames'" in cli.refusal(*again, "--set", "frames=32")
+    (run,) = (moved / "out").glob("*/seed_0")
+    alone = ("maze", "train", "--resume", "--env", moved / "corridor.txt", "--out", run)
+    assert "64 frames already" in cli.refusal(*alone, "--frames", 32)
+    written(moved / "corridor.txt", "#####\n#P G#\n#####")
+    assert "another 'env'" in cli.refusal(*again)
+    assert "cannot change 'env'" in cli.refusal(*alone)
 
 
 def test_an_override_replaces_an_axis_of_the_grid(tmp_path):
@@ -183,6 +254,6 @@ def test_two_nodes_give_the_local_results_though_each_is_killed(cli, tmp_path):
         assert (process.returncode, "the Ray cluster" in last_words) == (1, True), last_words
     for file in (stripes, maze):
         here, there = (tmp_path / f"{file.stem}_{place}" for place in ("here", "there"))
-        cli.json("sweep", file, "--out", here, "--resume")
+        cli.json("sweep", file, "--out", here, *["--resume"] * here.exists())
         for name in ("table.csv", "curves.csv"):
             assert (here / name).read_text() == (there / name).read_text()

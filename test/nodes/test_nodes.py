@@ -72,7 +72,10 @@ def test_after_kill_9_the_store_holds_all_that_it_acknowledged(ros, tmp_path):
 
 @pytest.mark.parametrize(
     ("parameters", "cause"),
-    [({"sensor.strips": 3}, "did you mean 'stripes'"), ({"sensor.fov_deg": 400}, "sensor.fov_deg")],
+    [
+        ({"sensor.strips": 3}, "did you mean 'sensor.stripes'"),
+        ({"sensor.fov_deg": 400}, "sensor.fov_deg"),
+    ],
 )
 def test_a_bad_parameter_gets_one_line(ros, parameters, cause):
     process = ros.start("stripe_sensor", parameters, stderr=subprocess.PIPE)

@@ -54,7 +54,8 @@ def test_a_dotted_name_changes_one_action_and_a_table_replaces_all(tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("learner: {discont: 0.5}", "'learner.discont'; did you mean 'discount'"),
+        ("learner: {discont: 0.5}", "'learner.discont'; did you mean 'learner.discount'"),
+        ("steps: 40", "did you mean 'tasks.0.steps'"),
         ("learner: {discount: 1.5}", "'learner.discount'.*0.99"),
         ("sensor: {fov_deg: .nan}", "'sensor.fov_deg'.*finite"),
         ("seed: 1\nseed: 2", "line 2: 'seed' is given twice"),

@@ -1,5 +1,6 @@
 """A maze run's checkpoint, and policies by the path of a run or a file, or by a shipped name."""
 
+import hashlib
 import importlib.util
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from khepera_devrl.errors import UserError
-from khepera_devrl.settings.loading import validate
+from khepera_devrl.settings.loading import first_difference, validate
 from khepera_devrl.settings.maze import MazeSettings
 from khepera_devrl.storage.checkpoint import Arrays, read_checkpoint, write_checkpoint
 from khepera_devrl.storage.run_folder import RunFolder
@@ -44,6 +45,26 @@ def checkpoint_path(source: str | Path) -> Path:
             f"{source} does not exist; the shipped policies are {', '.join(shipped_names())}"
         )
     return RunFolder.open(path, KIND).checkpoint_file
+
+
+def level_digest(settings: MazeSettings) -> str | None:
+    """A level's file may move, as it does with a transfer's folder, but must not change."""
+    file = settings.level_file
+    return hashlib.sha256(file.read_bytes()).hexdigest() if file else None
+
+
+def resume_obstacle(
+    run: RunFolder, before: MazeSettings, now: MazeSettings, digest: str | None
+) -> str | None:
+    """The first setting that differs, though a run that goes on must keep it."""
+    free = {"frames", "checkpoint_s"}
+    if before.level_file and now.level_file:
+        # A run of 0.2.0 has no digest, and knows its level by name alone.
+        known = run.about().get("level_sha256")
+        if known != digest if known else before.level_file.name != now.level_file.name:
+            return "env"
+        free.add("env")
+    return first_difference(before.model_copy(update=now.model_dump(include=free)), now)
 
 
 @dataclass

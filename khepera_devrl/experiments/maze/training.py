@@ -14,7 +14,14 @@ import torch
 
 from khepera_devrl.errors import UserError
 from khepera_devrl.experiments.maze.metrics import Metrics
-from khepera_devrl.experiments.maze.saved import KIND, NETWORK, OPTIMISER, MazeCheckpoint
+from khepera_devrl.experiments.maze.saved import (
+    KIND,
+    NETWORK,
+    OPTIMISER,
+    MazeCheckpoint,
+    level_digest,
+    resume_obstacle,
+)
 from khepera_devrl.navigation.model import Model
 from khepera_devrl.navigation.network import require_device
 from khepera_devrl.navigation.trainers import Trainer, optimiser_for
@@ -60,19 +67,23 @@ class MazeTraining:
                 with suppress(UserError):  # A side task that is new, or is for another maze.
                     earlier.load_into(head, f"side.{name}.")
             self.checkpoint.earlier = earlier.stages()
-        run = RunFolder.create(out, self._settings, learner=KIND, torch=version("torch"))
+        run = RunFolder.create(
+            out,
+            self._settings,
+            learner=KIND,
+            torch=version("torch"),
+            level_sha256=level_digest(self._played),
+        )
         self._save(run)
         return run
 
     def _resume(self, out: Path) -> RunFolder:
         run, saved = RunFolder.open(out, KIND), MazeCheckpoint.read(out)
-        # A level's file may have moved, as it does with the folder of a transfer.
-        free = {"frames", "checkpoint_s"}
-        was, now = saved.settings.level_file, self._settings.level_file
-        free |= {"env"} if was and now and was.name == now.name else set()
-        for name, before in saved.settings.model_dump(exclude=free).items():
-            if before != self._settings.model_dump()[name]:
-                raise UserError(f"--resume cannot change {name!r}: start a new run --from this one")
+        digest = level_digest(self._played)
+        if name := resume_obstacle(run, saved.settings, self._settings, digest):
+            raise UserError(f"--resume cannot change {name!r}: start a new run --from this one")
+        if self._settings.frames < min(saved.frames, saved.settings.frames):
+            raise UserError(f"{out} has {saved.frames} frames already: --frames counts those too")
         saved.load_into(self._model.network, NETWORK)
         saved.load_into(self._model.side, "side.")
         for name, tensor in self._optimiser.state.items():

@@ -9,8 +9,15 @@ from typing import Any, NamedTuple
 
 from khepera_devrl.errors import UserError
 from khepera_devrl.experiments.interruption import Stopped
+from khepera_devrl.experiments.maze.saved import (
+    MazeCheckpoint,
+    level_digest,
+    require_torch,
+    resume_obstacle,
+)
 from khepera_devrl.settings import Settings
-from khepera_devrl.settings.maze import MazeSettings
+from khepera_devrl.settings.loading import first_difference
+from khepera_devrl.settings.maze import MazeSettings, load_maze_settings
 from khepera_devrl.storage.files import write_whole
 from khepera_devrl.storage.run_folder import RunFolder
 
@@ -28,14 +35,35 @@ class Job(NamedTuple):
     def cores(self) -> int:
         return self.settings.trainer.workers if isinstance(self.settings, MazeSettings) else 1
 
+    def require_resumable(self) -> None:
+        """What `out` holds must have come from these settings, or from fewer steps of them."""
+        run, now = RunFolder(self.out), self.settings
+        if not run.checkpoint_file.exists():
+            return
+        run = RunFolder.open(self.out, "maze" if isinstance(now, MazeSettings) else "stripe")
+        if isinstance(now, MazeSettings):
+            before = load_maze_settings([run.settings_file])
+            changed = resume_obstacle(run, before, now, level_digest(now))
+            changed = "frames" if now.frames < before.frames else changed
+        else:
+            own = run.settings()
+            changed = first_difference(own.extended_to(max(own.steps, now.steps)), now)
+        if changed:
+            raise UserError(
+                f"{self.out} was started with another {changed!r}: --resume can only add runs or "
+                "lengthen them"
+            )
+
     def is_done(self) -> bool:
-        """Whether it ended with these very settings."""
+        """Whether a run that is resumable has its full length and its score."""
         run = RunFolder(self.out)
-        if not run.result_file.exists() or run.settings_file.read_text() != self.settings.to_yaml():
+        if not run.result_file.exists():
             return False
-        return bool(
-            json.loads(run.result_file.read_bytes()).get("episodes", self.episodes) == self.episodes
-        )
+        if isinstance(self.settings, Settings):
+            return run.settings().steps == self.settings.steps
+        frames = load_maze_settings([run.settings_file]).frames
+        episodes = json.loads(run.result_file.read_bytes())["episodes"]
+        return (frames, episodes) == (self.settings.frames, self.episodes)
 
     def complete(self, stop: Event) -> None:
         """Goes on from what `out` holds. A stripe run is short, and finishes despite `stop`."""
@@ -63,8 +91,6 @@ class Job(NamedTuple):
         return {"mean_reward": training.curve[-1].simulated_score}
 
     def _maze(self, settings: MazeSettings, stop: Event) -> dict[str, Any] | None:
-        from khepera_devrl.experiments.maze.saved import MazeCheckpoint, require_torch
-
         require_torch()
         from khepera_devrl.experiments.maze.scoring import evaluate
         from khepera_devrl.experiments.maze.training import MazeTraining

@@ -1,7 +1,7 @@
 """Runs a sweep's jobs in processes on this machine."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from multiprocessing.connection import Connection, wait
 from queue import SimpleQueue
@@ -9,6 +9,7 @@ from threading import Event, Thread
 
 from khepera_devrl.child import Child, ChildDied
 from khepera_devrl.experiments.sweep.job import Backlog, Job
+from khepera_devrl.storage.run_folder import RunFolder
 
 _POLL_S = 0.2
 
@@ -30,10 +31,12 @@ def _serve(parent: Connection) -> None:
     Thread(target=listen, daemon=True).start()
     while job := jobs.get():
         job.complete(stop)
-        parent.send(job.is_done())
+        parent.send(RunFolder(job.out).result_file.exists())
 
 
-def run_here(jobs: list[Job], workers: int | None, stop: Event) -> Iterator[Job]:
+def run_here(
+    jobs: list[Job], workers: int | None, stop: Event, say: Callable[[str], None]
+) -> Iterator[Job]:
     """Yields each job when it is done. After `stop`, it waits until those under way have saved."""
     cores = len(os.sched_getaffinity(0))
     workers = workers or max(1, cores // max((job.cores for job in jobs), default=1))
@@ -52,6 +55,7 @@ def run_here(jobs: list[Job], workers: int | None, stop: Event) -> Iterator[Job]
                 child.tell(busy[child])
             if stop.is_set() and not told:
                 told = True
+                say("waiting for the runs under way")
                 for child in busy:
                     child.tell(None)
             ready = wait([child.connection for child in busy], _POLL_S)
