@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -70,6 +71,14 @@ class Gap(NamedTuple):
     """Names the sensors in messages, in the plural."""
     blind_m: float = 0.0
     """The nearest that the sensor measures."""
+
+
+class Scan(NamedTuple):
+    """A laser scan, seen from the robot's centre. An angle of 0 is ahead, and positive is left."""
+
+    angles_rad: Floats
+    ranges_m: Floats
+    """inf or NaN where a ray met nothing."""
 
 
 class Velocity(NamedTuple):
@@ -215,6 +224,12 @@ class RobotState:
     battery_volts: float = math.nan
     gaps: tuple[Gap, ...] = ()
     """Ranges that bring their own directions, such as a lidar's."""
+    scan: Scan | None = None
+    """For a sense with `scan_sectors`."""
+    numbers: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    """For each sense of `sensor.topics`, by its name."""
+    sensed_s: float = math.inf
+    """The stamp of the oldest of `scan` and `numbers`, if that is before the state's own."""
 
 
 class Device:

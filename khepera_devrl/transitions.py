@@ -13,7 +13,13 @@ from khepera_devrl.arrays import Bools, Floats, Ints
 from khepera_devrl.errors import UserError
 
 LARGEST_REWARD = 1e12
+LARGEST_INPUT = 1e15
 NAME_PATTERN = r"^[a-z][a-z0-9_]{0,39}$"
+
+
+def is_level(name: str) -> bool:
+    """Whether an input of that name, such as b1 or ir1, runs from 0 to 1. Others have any scale."""
+    return bool(re.fullmatch(r"[a-z]+[1-9]\d*", name))
 
 
 @dataclass(frozen=True)
@@ -27,7 +33,12 @@ class Layout:
         # Names from files end up in CSV cells and figures, where they must stay plain text.
         for name in (*self.inputs, *self.actions):
             if not re.fullmatch(NAME_PATTERN, name):
-                raise UserError(f"{name!r} is no valid name for a level or an action")
+                raise UserError(f"{name!r} is no valid name for an input or an action")
+
+    @property
+    def levels(self) -> Bools:
+        """Which inputs run from 0 to 1."""
+        return np.array(list(map(is_level, self.inputs)), dtype=bool)
 
     def require_inputs(self, inputs: Sequence[str], ours: str, theirs: str) -> None:
         if tuple(inputs) != self.inputs:
@@ -53,6 +64,23 @@ class Transition(NamedTuple):
     action: int
     reward: float
     next_levels: Floats
+    ended: bool = False
+    """The episode succeeded or failed here, so nothing follows. One that is cut off has not."""
+    refused: bool = False
+    """A stop rule cut the move short."""
+
+
+class Outcome(NamedTuple):
+    """What a move led to."""
+
+    levels: Floats
+    refused: bool = False
+    midway_s: float = 0.0
+    """When the move was half done, on the controller's clock."""
+
+
+def _no_flags() -> Bools:
+    return np.zeros(0, dtype=bool)
 
 
 @dataclass(frozen=True)
@@ -64,6 +92,14 @@ class Transitions:
     rewards: Floats
     next_levels: Floats
     weights: Floats
+    ended: Bools = field(default_factory=_no_flags)
+    refused: Bools = field(default_factory=_no_flags)
+    """Both are false throughout if they are left out."""
+
+    def __post_init__(self) -> None:
+        for name in ("ended", "refused"):
+            if not len(getattr(self, name)):
+                object.__setattr__(self, name, np.zeros(len(self), dtype=bool))
 
     @classmethod
     def of(cls, rows: Sequence[Transition], inputs: int) -> Transitions:
@@ -73,6 +109,8 @@ class Transitions:
             np.array([row.reward for row in rows], dtype=np.float64),
             np.array([row.next_levels for row in rows], dtype=np.float64).reshape(-1, inputs),
             np.ones(len(rows)),
+            np.array([row.ended for row in rows], dtype=bool),
+            np.array([row.refused for row in rows], dtype=bool),
         )
 
     @classmethod
@@ -88,9 +126,11 @@ class Transitions:
         return cls(*(np.concatenate(column) for column in columns))
 
     def require_valid(self, layout: Layout, where: str) -> None:
-        levels = np.hstack([self.levels, self.next_levels])
+        inputs = np.hstack([self.levels, self.next_levels])
+        levels = inputs[:, np.tile(layout.levels, 2)]
         faults = {
             "a level is not from 0 to 1": ~((levels >= 0) & (levels <= 1)).all(axis=1),
+            "an input is NaN or beyond ±1e15": ~(np.abs(inputs) <= LARGEST_INPUT).all(axis=1),
             "the reward is NaN or beyond ±1e12": ~(np.abs(self.rewards) <= LARGEST_REWARD),
             "unknown action": (self.actions < 0) | (self.actions >= len(layout.actions)),
         }
@@ -109,7 +149,8 @@ class Transitions:
 
     def rows(self) -> list[Transition]:
         actions, rewards = self.actions.tolist(), self.rewards.tolist()
-        return list(map(Transition, self.levels, actions, rewards, self.next_levels))
+        flags = self.ended.tolist(), self.refused.tolist()
+        return list(map(Transition, self.levels, actions, rewards, self.next_levels, *flags))
 
 
 @dataclass(frozen=True)
@@ -138,6 +179,12 @@ class Recording:
         warnings = dict.fromkeys(line for part in named.values() for line in part.warnings)
         return cls(layout, Transitions.join(*parts), about, tuple(warnings))
 
+    @property
+    def fits_format_1(self) -> bool:
+        """Whether it has only levels, and no ending or refused move."""
+        data = self.transitions
+        return bool(self.layout.levels.all() and not (data.ended | data.refused).any())
+
     def first(self, count: int) -> Recording:
         return replace(self, transitions=self.transitions[:count])
 
@@ -152,7 +199,16 @@ class Recording:
         return replace(self, layout=layout, transitions=replace(self.transitions, actions=numbers))
 
     def in_layout(self, layout: Layout, ours: str, theirs: str) -> Transitions:
-        """The transitions, with actions numbered as in another layout."""
-        self.layout.require_inputs(layout.inputs, ours, theirs)
+        """The transitions, with inputs ordered and actions numbered as in another layout."""
+        data, inputs = self.transitions, self.layout.inputs
+        if sorted(inputs) != sorted(layout.inputs):
+            self.layout.require_inputs(layout.inputs, ours, theirs)
+        elif inputs != layout.inputs:
+            # A remembered reading may have its trace after it.
+            starts = range(0, data.levels.shape[1], len(inputs))
+            order = [start + inputs.index(name) for start in starts for name in layout.inputs]
+            data = replace(
+                data, levels=data.levels[:, order], next_levels=data.next_levels[:, order]
+            )
         numbers = self.layout.indices_in(layout.actions, ours, theirs)
-        return replace(self.transitions, actions=numbers[self.transitions.actions])
+        return replace(data, actions=numbers[data.actions])

@@ -25,7 +25,7 @@ _SMALL = (*LENSES, *ODOMETRY, *COMMANDS, *TEXTS)
 class Bag:
     """An open bag's images, camera infos, odometry, commands and text messages.
 
-    Small messages are held in memory. Images are read from the files when they are asked for.
+    Small messages are held in memory. Others are read from the files when they are asked for.
     """
 
     def __init__(self, path: Path, files: list[Path]) -> None:
@@ -47,10 +47,11 @@ class Bag:
 
     def messages(self, topic: str) -> Iterator[tuple[float, Any]]:
         """Yields each message of a topic, after the time at which it was recorded."""
-        stored: Iterable[RawMessage] = self._held[topic]
-        if topic in self.topics(IMAGES):
+        stored: Iterable[RawMessage] = self._held.get(topic, [])
+        if not stored or topic in self.topics(IMAGES):
             everything = (s for file in self._files for s in raw_messages(file, lambda _: None))
-            stored = (s for s in everything if s.topic == topic and s.kind in IMAGES)
+            any_kind = not stored
+            stored = (s for s in everything if s.topic == topic and (any_kind or s.kind in IMAGES))
         malformed = 0
         for arrival_s, message in self._deserialised(stored):
             if message:

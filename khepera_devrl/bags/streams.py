@@ -96,7 +96,7 @@ def between_clock_resets(
 
 def aligned(pictures: list[Received], odometry: list[Received], trust_stamps: bool) -> Aligned:
     """With `trust_stamps`, image stamps are not corrected: this package's own camera made them."""
-    odometry = by_stamp(_stamped(odometry))
+    odometry = by_stamp(stamped(odometry))
     stuck = are_stuck(stamps_of(pictures))
     simulated = odometry[-1].stamp_s < _SYSTEM_CLOCK_S and (stuck or is_simulated(pictures))
     if simulated and stuck:
@@ -106,7 +106,7 @@ def aligned(pictures: list[Received], odometry: list[Received], trust_stamps: bo
         # A picture from before a reset may arrive after the odometry from after it.
         pictures = max(_between_resets(pictures), key=len)
     elif stuck or not trust_stamps:
-        pictures = _at_exposure(_stamped(pictures), odometry)
+        pictures = _at_exposure(stamped(pictures), odometry)
     frames = by_stamp(pictures)
     return Aligned(frames, odometry, simulated, len(_without_copies(pictures)) - len(frames))
 
@@ -139,7 +139,7 @@ def is_simulated(stream: list[Received]) -> bool:
     return bool(stamps_of(stream).max() < _SYSTEM_CLOCK_S)
 
 
-def _stamped(stream: list[Received]) -> list[Received]:
+def stamped(stream: list[Received]) -> list[Received]:
     """The stream with arrivals in place of any stamps that the publisher did not fill in."""
     stamps_s, arrivals_s = stamps_of(stream), arrivals_of(stream)
     if are_stuck(stamps_s):

@@ -57,6 +57,14 @@ def choose(
     return found[0] if found else None
 
 
+def topic_named(bag: Bag, name: str) -> str | None:
+    """The one topic, of any type, that the name fits."""
+    found = [topic for topic in bag.counts if _fits(topic, name)]
+    if len(found) > 1:
+        raise UserError(f"{bag.path} has several topics for {name} ({', '.join(found)})")
+    return found[0] if found else None
+
+
 def lens_beside(bag: Bag, image_topic: str) -> Lens | None:
     return next(filter(None, map(Lens.of_camera_info, _infos_beside(bag, image_topic))), None)
 

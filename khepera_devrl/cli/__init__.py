@@ -14,6 +14,7 @@ from khepera_devrl.cli import (
     navigator_scores,
     ros,
     studies,
+    teach,
 )
 from khepera_devrl.cli.common import INTERRUPTED
 from khepera_devrl.errors import UserError, one_line, printable
@@ -33,7 +34,15 @@ def _group(purpose: str) -> typer.Typer:
 
 
 app = _group("Developmental reinforcement learning for the Khepera III and other ROS 2 robots.")
-for command in (ros.demo, ros.up, learning.learn, learning.evaluate, studies.report, data.record):
+for command in (
+    ros.demo,
+    ros.up,
+    learning.learn,
+    teach.teach,
+    learning.evaluate,
+    studies.report,
+    data.record,
+):
     app.command()(command)
 app.command()(navigate.navigate)
 app.command()(studies.sweep)

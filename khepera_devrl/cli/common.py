@@ -42,6 +42,10 @@ Steps = Annotated[int | None, Option(min=1, help="How many transitions to take i
 Preset = Annotated[str | None, Option(help="default, or talk for the talk's online Q-learning.")]
 Out = Annotated[Path | None, Option(help="The run's folder; a new one under runs/ by default.")]
 Resume = Annotated[bool, Option("--resume", help="Go on with what --out holds.")]
+Task = Annotated[
+    str | None,
+    Option(help="A task of the run, or a chain such as to_blue,to_red. RUN:TASK is another run's."),
+]
 Source = Annotated[
     Path | None, Option("--from", "--policy", help="Start from what this run learned.")
 ]

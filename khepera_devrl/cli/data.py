@@ -47,7 +47,7 @@ def record(
         "transitions": agent.steps,
         "robot": settings.robot.kind,
         "mean_reward": round(agent.tally.mean, 4) if agent.tally.steps else None,
-        "warnings": [] if is_rewarded else agent.tally.warnings("the robot"),
+        "warnings": [] if is_rewarded else agent.tally.warnings(settings.tasks[0]),
     }
     common.show(result, as_json, not agent.done)
 

@@ -43,6 +43,8 @@ class LaunchArguments(Section):
     """A run to start from or to perform, or a shipped maze policy."""
     learn: Annotated[bool, TakenBy("learning")] = True
     """Learn, rather than only perform the policy."""
+    task: Annotated[str | None, TakenBy("learning")] = None
+    """Without learning: a task of the policy's run, or a chain of them with commas."""
     steps: Annotated[int | None, _WITH_A_RUN] = Field(default=None, ge=1)
     """How many transitions to take."""
     seed: Annotated[int | None, TakenBy("learning", "replay", "maze", "navigate")] = None

@@ -25,7 +25,7 @@ def settings_of(name: str, given: LaunchArguments) -> Settings:
     if given.resume and not given.out:
         raise UserError("resume needs out to name the run to go on with")
     if name == "learning" and given.policy and not given.learn:
-        return request.settings_to_perform(given.policy)
+        return request.settings_to_perform(given.policy, task=given.task)
     return request.settings(given.out if given.resume else None)
 
 
@@ -36,6 +36,7 @@ def plan(name: str, given: LaunchArguments, settings: Settings, scratch: Path) -
             settings,
             out,
             policy=given.policy,
+            task=given.task,
             learn=given.learn,
             resume=given.resume,
             endless=given.steps is None,

@@ -89,6 +89,7 @@ def up(
     preset: common.Preset = None,
     source: common.Source = None,
     learn: Annotated[bool, Option(help="With --no-learn, only perform --policy.")] = True,
+    task: common.Task = None,
     resume: common.Resume = False,
     namespace: Annotated[str, Option(help="Puts every node and topic under this name.")] = "",
     seed: common.Seed = None,
@@ -106,6 +107,7 @@ def up(
         resume,
         as_json,
         policy=source,
+        task=task,
         learn=learn,
         endless=steps is None,
         namespace=namespace,
@@ -124,7 +126,7 @@ def _run(request: "Request", out: Path | None, resume: bool, as_json: bool, **wi
 
     out = common.out_folder(out, resume)
     if wiring.get("policy") and not wiring["learn"]:
-        settings = request.settings_to_perform(wiring["policy"])
+        settings = request.settings_to_perform(wiring["policy"], task=wiring["task"])
     else:
         settings = request.settings(out if resume else None)
     require_ros()
@@ -139,4 +141,6 @@ def _run(request: "Request", out: Path | None, resume: bool, as_json: bool, **wi
     else:
         got = RewardTally(read_recording(out, settings).transitions.rewards.tolist())
         result = {"run": str(out), "steps": got.steps, "mean_reward": got.mean}
-        common.show(result | {"warnings": got.warnings(settings.tasks[-1].name)}, as_json)
+        task = settings.performed[-1]
+        warnings = [] if task.is_rewarded_from_outside else got.warnings(task)
+        common.show(result | {"warnings": warnings}, as_json)

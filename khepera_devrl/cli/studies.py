@@ -77,6 +77,9 @@ def report(
     out: Annotated[
         Path | None, Option(help="The folder for a comparison; a new one under runs/ by default.")
     ] = None,
+    figures: Annotated[
+        str | None, Option(help="png, svg or pdf: also save the developmental learner's plots.")
+    ] = None,
     as_json: common.Json = False,
 ) -> None:
     """Write each run's report.html, and compare the runs if there are several."""
@@ -90,6 +93,11 @@ def report(
     if out:
         RunFolder.require_free(out, resumable=False)
     result: dict[str, Any] = {"reports": [str(_report_of(run)) for run in named]}
+    if figures:
+        from khepera_devrl.development.report.page import write_figures
+
+        files = (write_figures(RunFolder.open(run.path), figures) for run in named)
+        result["figures"] = [str(file) for own in files for file in own]
     # A drive of the navigator learns nothing, so it has no curve to compare.
     named, folders = ([run for run in own if run.learner != KIND] for own in (named, folders))
     if out and not folders:

@@ -83,6 +83,11 @@ class Controller:
         """Trouble that makes an action's outcome untrue, unlike stopping at an obstacle."""
         return self._objection.text if self._objection and self._objection.is_fault else None
 
+    @property
+    def objection(self) -> str | None:
+        """What the robot or a stop rule has against the pilot's latest velocity."""
+        return self._objection.text if self._objection else None
+
     def trouble(self, now_s: float) -> str | None:
         """Why the robot is not moving as it otherwise would."""
-        return self._objection.text if self._objection else self.pilot.trouble(now_s)
+        return self.objection or self.pilot.trouble(now_s)

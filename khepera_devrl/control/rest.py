@@ -11,6 +11,8 @@ _STILL_M = 0.001
 # Stamps pass through nanoseconds, which must not move a frame to the other side of a limit.
 _ROUNDING_S = 1e-4
 _STOP_S = 0.1
+# Sonars are fired in turn, so the latest echo may be this old.
+_SONAR_AGE_S = 0.25
 
 
 def turn_between(before: Pose, after: Pose) -> float:
@@ -41,7 +43,9 @@ class Timing(NamedTuple):
     @classmethod
     def of(cls, settings: Settings, simulated_time: bool) -> "Timing":
         wait_s, delay_s = settings.control.settle_s - _ROUNDING_S, 0.0
-        if not simulated_time:
+        if not simulated_time and any(sense.sonar for sense in settings.sensor.ranges.values()):
+            wait_s += _SONAR_AGE_S
+        if not simulated_time and settings.sensor.picture_levels:
             delay_s = settings.camera.delay_s or 0.0
             if settings.camera.delay_s is None:
                 wait_s += settings.camera.unknown_delay_s

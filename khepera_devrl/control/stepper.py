@@ -10,9 +10,11 @@ from khepera_devrl.control.rest import Timing, has_moved, turn_between
 from khepera_devrl.robot import Odometry, Pose, Velocity
 from khepera_devrl.settings import Settings
 from khepera_devrl.settings.task import Action
+from khepera_devrl.transitions import Outcome
 
 SIMULATED_TICK_S = 0.05
 REAL_TICK_S = 0.02
+OLDEST_PART_S = 0.25
 _MOST_ATTEMPTS = 5
 # A command may take this long to show; only then does lack of progress mean anything.
 _RESPONSE_S = 0.4
@@ -24,10 +26,16 @@ _CLOCKS_APART_S = 5.0
 
 
 class Reading(NamedTuple):
-    """The senses' levels, with the stamp of their picture."""
+    """The senses' levels, with the stamp of their picture, or else of their ranges."""
 
     stamp_s: float
     levels: Floats
+    oldest_s: float = math.inf
+    """The stamp of its oldest scan or number, which come at a pace of their own."""
+
+    def is_of_one_moment(self, delay_s: float) -> bool:
+        """Whether it holds for a moving robot, whose picture is `delay_s` older than its stamp."""
+        return self.oldest_s >= self.stamp_s - delay_s - OLDEST_PART_S
 
 
 class Stepper(Pilot):
@@ -47,19 +55,34 @@ class Stepper(Pilot):
         self._newest_stamp_s = self._earliest_stamp_s = -math.inf
         self._candidate: Reading | None = None
         self._move: Move | None = None
-        self._started_s, self._commanded_s = 0.0, -math.inf
+        self._began_s = self._started_s = 0.0
+        self._commanded_s = -math.inf
         self._started_at = Pose()
         self._clocks_differ = False
         self.reading: Reading | None = None
         """Set while the robot is at rest and ready for an action."""
         self.broken: str | None = None
         """Why `reading` does not follow from the last action: the first thing that went wrong."""
+        self.refused = False
+        """Whether the last action's drive was cut short."""
+        self.midway_s = 0.0
+        """When the last action was half done."""
+        self.lacking: str | None = None
+        """Which sense holds the readings up, if whoever makes them knows."""
+        self.delay_s: float | None = None
+        """How much older a picture is than its stamp, if readings are taken in motion."""
+
+    def outcome(self) -> Outcome | None:
+        """What the last action led to, once `reading` is set. None if it was broken."""
+        assert self.reading
+        return None if self.broken else Outcome(self.reading.levels, self.refused, self.midway_s)
 
     def start(self, action: Action, now_s: float) -> None:
         assert self.reading and self._odometry, "an action needs a reading to start from"
         self._earliest_stamp_s = self.reading.stamp_s + self._timing.between_readings_s
         self.reading = self._candidate = self.broken = None
         self._started_s, self._started_at = now_s, self._odometry.pose
+        self.refused, self.midway_s, self._began_s = False, now_s, now_s
         if action.turn_deg or action.forward_m:
             self._move = Move(
                 action, self._settings, self._odometry.pose, self._tick_s, self._lag_s
@@ -85,12 +108,15 @@ class Stepper(Pilot):
         if self._move:
             self._move.observe(odometry.pose, now_s)
             self._lag_s = self._move.lag_s
-        turns = self._move is not None and self._move.turns
+        if last is None:
+            self._commanded_s = now_s
+        self._watch_for_motion(odometry, now_s)
+
+    def _watch_for_motion(self, odometry: Odometry, now_s: float) -> None:
+        turns = self._move is not None and self._move.turn is not None
         turned_rad = abs(turn_between(self._started_at, odometry.pose))
         if not (turns or self.broken) and turned_rad > _PUSHED_RAD:
             self.interrupt("the robot moved off its heading")
-        if last is None:
-            self._commanded_s = now_s
         if self._rest is None or has_moved(self._rest, odometry):
             self._rest, self._rest_seen_s, self._candidate = odometry, now_s, None
 
@@ -100,9 +126,14 @@ class Stepper(Pilot):
         if self._clocks_differ or reading.stamp_s <= self._newest_stamp_s:
             return
         self._newest_stamp_s, self._reading_seen_s = reading.stamp_s, now_s
+        self._consider(reading)
+
+    def _consider(self, reading: Reading) -> None:
+        """Makes it the candidate, if it is the first that shows the action's whole outcome."""
         if self._rest and not self._candidate and not self.reading:
             earliest_s = self._rest.stamp_s + self._timing.after_rest_s
-            if reading.stamp_s >= max(earliest_s, self._earliest_stamp_s):
+            is_whole = reading.oldest_s >= self._rest.stamp_s + self._control.settle_s / 2
+            if is_whole and reading.stamp_s >= max(earliest_s, self._earliest_stamp_s):
                 self._candidate = reading
 
     def missing(self, now_s: float) -> str | None:
@@ -110,6 +141,8 @@ class Stepper(Pilot):
         if now_s - self._odometry_seen_s > self._control.odometry_gap_s:
             return "odometry"
         if now_s - self._reading_seen_s > self._control.stale_s:
+            if self.lacking:
+                return self.lacking
             if self._clocks_differ:
                 return "images stamped on the odometry's clock"
             ranges = " and the senses' ranges" * bool(self._settings.sensor.extra_senses)
@@ -129,10 +162,12 @@ class Stepper(Pilot):
             self.interrupt(f"no {missing}")
         if self._move and not self._has_arrived(self._move, now_s):
             velocity = self._move.command(now_s) if self._move else Velocity()
-            self._commanded_s = now_s if any(velocity) else self._commanded_s
+            if any(velocity):
+                self._commanded_s, self.midway_s = now_s, (self._began_s + now_s) / 2
             return velocity
         # Odometry must reach the frame's stamp to show that the robot was still at rest then.
         if self._candidate and self._odometry and self._odometry.stamp_s >= self._candidate.stamp_s:
+            self.refused = bool(self._move and self._move.was_refused)
             self.reading, self._candidate, self._move = self._candidate, None, None
             self._started_at = self._odometry.pose
         return Velocity()
@@ -145,12 +180,14 @@ class Stepper(Pilot):
         if move.on_target and still_s > 0:
             return True
         if move.stopped_s is None or min(still_s, now_s - move.stopped_s) >= _RESPONSE_S:
-            if not move.turns:
-                # Stopping short at an obstacle is a true outcome of a straight move.
-                self._move = None
-            elif move.stopped_s is None or move.attempts == _MOST_ATTEMPTS:
+            # Stopping short at an obstacle is a true outcome of a drive.
+            move.give_up_driving()
+            if move.on_target:
+                return False
+            assert move.turn
+            if move.turn.stopped_s is None or move.turn.attempts == _MOST_ATTEMPTS:
                 self.interrupt("the turn did not reach its angle")
             else:
                 self._started_s = now_s
-                move.attempt()
+                move.turn.attempt()
         return False

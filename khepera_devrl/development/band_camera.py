@@ -14,16 +14,17 @@ _POSES_AT_ONCE = 1024
 
 
 class BandCamera:
-    """Draws only the band of rows that the stripe sensor reads, and coarsely."""
+    """Draws only the bands of rows that the stripe sensor reads, and coarsely."""
 
     def __init__(self, settings: Settings, scene: Scene, body: Body) -> None:
         sensor, (width, height) = settings.sensor, settings.arena.image_size
         lens = Lens.of_fov(sensor.fov_deg)
         columns = max(_FEWEST_COLUMNS, _COLUMNS_PER_STRIPE * sensor.stripes)
-        downs = np.interp(np.arange(_ROWS) + 0.5, (0, _ROWS), sensor.rows)
+        bands = list(dict.fromkeys(map(sensor.band, sensor.colours)))
+        downs = np.ravel([np.interp(np.arange(_ROWS) + 0.5, (0, _ROWS), rows) for rows in bands])
         self._renderer = Renderer(scene, body, lens, columns, (0.5 - downs) * height / width)
         self._weights = column_weights(lens, columns, sensor.stripes).T / (255 * _ROWS)
-        self._colours = list(sensor.colours.values())
+        self._colours = [(hsv, bands.index(sensor.band(n))) for n, hsv in sensor.colours.items()]
 
     def levels(self, poses: Floats, time_s: float) -> Floats:
         """(poses, colours x stripes): the share of each stripe that has each colour."""
@@ -33,5 +34,6 @@ class BandCamera:
     def _read(self, poses: Floats, time_s: float) -> Floats:
         bands = self._renderer.draw(poses, time_s)[0]
         hsv = to_hsv(bands.reshape(-1, *bands.shape[2:]))
-        masks = (colour_mask(hsv, colour).reshape(bands.shape[:3]) for colour in self._colours)
+        shape = (len(poses), -1, _ROWS, bands.shape[2])
+        masks = (colour_mask(hsv, colour).reshape(shape)[:, band] for colour, band in self._colours)
         return np.hstack([mask.sum(axis=1) @ self._weights for mask in masks])

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from khepera_devrl.development.dsom import Dsom
-from khepera_devrl.development.features import Features
+from khepera_devrl.development.episode_starts import EpisodeStarts
+from khepera_devrl.development.features import Features, Scaling
 from khepera_devrl.development.growth import Plateau
-from khepera_devrl.development.learner import Learner
-from khepera_devrl.development.policy import StripePolicy
+from khepera_devrl.development.learner import MapLearner
+from khepera_devrl.development.policy import MapPolicy
 from khepera_devrl.errors import UserError
 from khepera_devrl.runs.checkpoint import Arrays, read_checkpoint, write_checkpoint
 from khepera_devrl.runs.folder import RunFolder
@@ -38,14 +41,16 @@ def _identity(settings: Settings) -> dict[str, Any]:
         "view": [settings.sensor.fov_deg, *settings.sensor.colours],
         "moves": {name: [a.turn_deg, a.forward_m] for name, a in settings.actions.items()},
         "rewards": [
-            [[c.sense, *c.weights, c.at_least] for c in task.reward] for task in settings.tasks
+            [part.model_dump(mode="json", exclude_none=True) for part in task.reward]
+            for task in settings.tasks
         ],
     }
 
 
-def save(run: RunFolder, learner: Learner, results: dict[str, Any]) -> None:
+def save(run: RunFolder, learner: MapLearner, results: dict[str, Any]) -> None:
     """Writes the checkpoint. `results` are facts for the run's report, as JSON."""
     arrays: Arrays = {"explorer.weights": learner.behaviour.policy.weights}
+    arrays["starts"] = learner.starts.readings
     policies = {}
     for name, policy in learner.policies.items():
         features = policy.features
@@ -54,7 +59,10 @@ def save(run: RunFolder, learner: Learner, results: dict[str, Any]) -> None:
             f"policy.{name}.prototypes": features.dsom.prototypes,
             f"policy.{name}.weights": policy.weights,
         }
+        if features.scaling:
+            arrays[f"policy.{name}.scaling"] = np.array(astuple(features.scaling))
         policies[name] = {
+            "first_action": policy.first_action,
             "actions": policy.action_names,
             "reach": features.dsom.reach,
             "width": features.width,
@@ -69,10 +77,11 @@ def save(run: RunFolder, learner: Learner, results: dict[str, Any]) -> None:
         "policies": policies,
         "counters": {name: getattr(learner, name) for name in _COUNTERS},
         "plateau": asdict(learner.plateau),
+        "longest_episode": learner.starts.longest,
         "results": results,
         "identity": _identity(learner.settings),
     }
-    write_checkpoint(run.checkpoint_file, _KIND, facts, arrays)
+    write_checkpoint(run.checkpoint_file, _KIND, facts, arrays, version=2)
 
 
 class Checkpoint:
@@ -100,8 +109,8 @@ class Checkpoint:
             "source of transitions": is_from_dataset == ("bellman_error" in self.results),
             "sensor or actions": is_from_dataset or self.layout == settings.layout,
             "tasks": self.tasks == names[: len(self.tasks)],
-            "learner settings": (policy.recurrence, policy.features.dsom.side)
-            == (settings.learner.recurrence, settings.learner.map_side),
+            "learner settings": policy.recurrence == settings.learner.recurrence
+            and (policy.features.scaling or policy.features.dsom.side == settings.learner.map_side),
         }
         # Up to 0.3.0, a checkpoint had no identity.
         saved = self._facts.get("identity", {})
@@ -114,7 +123,7 @@ class Checkpoint:
             "move it away and --resume learns again from the store"
         )
 
-    def policy(self, task: str | None = None) -> StripePolicy:
+    def policy(self, task: str | None = None) -> MapPolicy:
         task = task or self.tasks[-1]
         if task not in self.tasks:
             raise UserError(f"unknown task {task!r}: this run learned {', '.join(self.tasks)}")
@@ -123,14 +132,17 @@ class Checkpoint:
             view, prototypes, weights = (
                 self._arrays[f"policy.{task}.{part}"] for part in ("view", "prototypes", "weights")
             )
+            scaling = self._arrays.get(f"policy.{task}.scaling")
             features = Features(
                 Dsom(prototypes, facts["reach"]),
                 facts["width"],
                 facts["background_neuron"],
                 facts["background_radius"],
+                None if scaling is None else Scaling(*scaling),
             )
             layout = Layout(self.layout.inputs, tuple(facts["actions"]))
-            return StripePolicy(layout, view, features, weights, facts["recurrence"])
+            first_action = facts.get("first_action", 0)
+            return MapPolicy(layout, view, features, weights, facts["recurrence"], first_action)
 
     def transitions(self, part: str = "memory") -> Transitions:
         prefix = f"{part}."
@@ -143,11 +155,15 @@ class Checkpoint:
                 }
             )
 
-    def restore(self, learner: Learner) -> None:
+    def restore(self, learner: MapLearner) -> None:
         with self._explained():
             for name in _COUNTERS:
                 setattr(learner, name, self._facts["counters"][name])
             learner.plateau = Plateau(**self._facts["plateau"])
+            if "starts" in self._arrays:
+                learner.starts = EpisodeStarts(
+                    self._arrays["starts"], self._facts["longest_episode"]
+                )
         learner.policies = {task: self.policy(task) for task in self.tasks}
         learner.inherited = self.transitions("inherited")
         learner.memory.add_all(self.transitions())
@@ -166,5 +182,5 @@ def _why_none(run: RunFolder) -> str:
     return "learn --resume makes one from its store" if is_lost else "nothing was learned in it"
 
 
-def read_policy(run: Path, task: str | None = None) -> StripePolicy:
+def read_policy(run: Path, task: str | None = None) -> MapPolicy:
     return Checkpoint(RunFolder.open(run)).policy(task)

@@ -1,12 +1,15 @@
 """A stripe run's learning curve, and how it is kept in the run's log."""
 
+from dataclasses import asdict
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
 from khepera_devrl.development.checkpoint import Checkpoint
-from khepera_devrl.development.policy import StripePolicy
+from khepera_devrl.development.dsom import Dsom
+from khepera_devrl.development.features import Features, Scaling
+from khepera_devrl.development.policy import MapPolicy
 from khepera_devrl.development.scoring import why_unmodelled
 from khepera_devrl.errors import UserError
 from khepera_devrl.runs.log import RunLog
@@ -39,16 +42,16 @@ def unmodelled_tasks(settings: Settings, robot: str) -> dict[str, str]:
     return {name: cause for name, cause in causes.items() if cause}
 
 
-def log_point(log: RunLog, point: Point, greedy: StripePolicy | None = None) -> None:
+def log_point(log: RunLog, point: Point, greedy: MapPolicy | None = None) -> None:
     """Appends the point, with a snapshot of the greedy policy if one is given."""
     scalars = point._asdict()
     log.add(scalars.pop("step"), scalars, _snapshot(greedy) if greedy else {})
 
 
-def _snapshot(policy: StripePolicy) -> dict[str, ArrayLike]:
+def _snapshot(policy: MapPolicy) -> dict[str, ArrayLike]:
     """The map and its readout: all that is needed to work out each action's value."""
     features = policy.features
-    return {
+    return (asdict(features.scaling) if features.scaling else {}) | {
         "view": policy.view,
         "prototypes": features.dsom.prototypes,
         "weights": policy.weights,
@@ -57,6 +60,25 @@ def _snapshot(policy: StripePolicy) -> dict[str, ArrayLike]:
         "background_neuron": features.background_neuron,
         "background_radius": features.background_radius,
     }
+
+
+def policy_at(log: RunLog, step: int, last: MapPolicy) -> MapPolicy | None:
+    """The greedy policy that the log has for that step, with the names of the run's `last`."""
+    snapshots = [entry.snapshot for entry in log.until(step) if entry.step == step]
+    if not (snapshots and (saved := snapshots[-1])):
+        return None
+    scaling = Scaling(saved["centre"], saved["units"]) if "units" in saved else None
+    features = Features(
+        Dsom(saved["prototypes"], float(saved["reach"])),
+        float(saved["width"]),
+        int(saved["background_neuron"]),
+        float(saved["background_radius"]),
+        scaling,
+    )
+    names = last.layout.actions[: saved["weights"].shape[1]]
+    return last.changed(
+        actions=names, view=saved["view"], features=features, weights=saved["weights"]
+    )
 
 
 def logged_points(log: RunLog, last_step: int) -> list[Point]:

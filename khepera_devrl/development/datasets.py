@@ -29,7 +29,7 @@ def read_recording(path: Path, settings: Settings) -> Recording:
 
         return read_bag(path, settings)
     if formats.is_csv(path):
-        return formats.read_csv_recording(path, settings.layout.actions)
+        return formats.read_csv_recording(path, settings.layout)
     with Store(RunFolder.open(path).store_file if path.is_dir() else path) as store:
         return store.read()
 
@@ -58,6 +58,7 @@ def describe(recording: Recording, expected_actions: Sequence[str] = ()) -> dict
     return {
         "transitions": len(data),
         "mean_reward": float(data.rewards.mean()) if len(data) else 0.0,
+        "endings": int(data.ended.sum()),
         "inputs": list(layout.inputs),
         "actions": coverage,
         "warnings": warnings,
@@ -69,6 +70,6 @@ def why_useless(recording: Recording) -> str | None:
     data = recording.transitions
     if not len(data):
         return "it has no transitions"
-    if not np.ptp(data.rewards):
+    if not (np.ptp(data.rewards) or (data.ended.any() and data.rewards[0])):
         return "the reward is always the same" if data.rewards[0] else "it has no reward"
     return None if np.ptp(data.actions) else "it has only one action"

@@ -38,6 +38,14 @@ class Dsom:
     def copy(self) -> Dsom:
         return Dsom(self.prototypes.copy(), self.reach)
 
+    def grown(self) -> Dsom:
+        """A map with one more row and column. They go between the two that lie farthest apart."""
+        grid = self.prototypes.reshape(self.side, self.side, -1)
+        for _ in range(2):
+            gap = int(np.square(np.diff(grid, axis=0)).sum(axis=(1, 2)).argmax())
+            grid = np.insert(grid, gap + 1, grid[gap : gap + 2].mean(axis=0), axis=0).swapaxes(0, 1)
+        return Dsom(grid.reshape(-1, grid.shape[2]), self.reach)
+
     def train(self, inputs: Floats, rate: float, elasticity: float) -> None:
         """One update per row of `inputs` [rows, inputs], in order. See `_train` for the rule."""
         inputs = np.ascontiguousarray(inputs, dtype=np.float64)

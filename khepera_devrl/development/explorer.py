@@ -5,11 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from khepera_devrl.arrays import Floats
-from khepera_devrl.development.policy import StripePolicy
+from khepera_devrl.development.policy import MapPolicy
 from khepera_devrl.development.recurrence import Trace
 
 _FIRST_RUN_STEPS = 8
 _LONGEST_RUN_STEPS = 32
+_LONGEST_LINGER_STEPS = 20
+_CURIOUS_STEPS, _TURN_STEPS = 150, 450
 
 
 class Behaviour(NamedTuple):
@@ -18,13 +20,17 @@ class Behaviour(NamedTuple):
     It is replaced whole, so one thread may act while another learns.
     """
 
-    policy: StripePolicy
+    policy: MapPolicy
     actions: tuple[int, ...]
     """The layout's number for each of the policy's actions."""
     epsilon: float
     """The share of actions that are drawn at random."""
     is_blind: bool
     """Nothing has stood out from the noise yet, so the policy means nothing."""
+    lingers: bool = False
+    """A random action is repeated, now and then for long, since one alone may change little."""
+    rehearsed: MapPolicy | None = None
+    """It takes turns with `policy`, so that its mistakes show and are learned from."""
 
 
 class Explorer:
@@ -34,14 +40,28 @@ class Explorer:
         self._trace, self._rng = Trace(recurrence), rng
         self._run_steps = _FIRST_RUN_STEPS
         self._planned: list[int] = []
+        self._steps = self._lingering = self._random_action = 0
+
+    def begin_episode(self) -> None:
+        self._trace.reset()
+        self._lingering = 0
 
     def act(self, behaviour: Behaviour, levels: Floats) -> int:
         state = self._trace.state(levels)
         if behaviour.is_blind:
             return self._search(behaviour.actions)
+        self._steps += 1
+        if self._lingering and self._random_action in behaviour.actions:
+            self._lingering -= 1
+            return self._random_action
         if self._rng.random() < behaviour.epsilon:
-            return behaviour.actions[self._rng.integers(len(behaviour.actions))]
-        return behaviour.actions[behaviour.policy.values(state[None]).argmax()]
+            self._random_action = behaviour.actions[self._rng.integers(len(behaviour.actions))]
+            if behaviour.lingers:
+                self._lingering = min(int(self._rng.zipf(2.0)), _LONGEST_LINGER_STEPS) - 1
+            return self._random_action
+        is_curious = self._steps % _TURN_STEPS < _CURIOUS_STEPS
+        policy = behaviour.policy if is_curious else behaviour.rehearsed or behaviour.policy
+        return behaviour.actions[policy.values(state[None]).argmax()]
 
     def _search(self, actions: tuple[int, ...]) -> int:
         """The next action of a blind search: ever longer runs of each action in turn.

@@ -2,12 +2,30 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from khepera_devrl.arrays import Floats
 from khepera_devrl.development.dsom import Dsom
+from khepera_devrl.transitions import Transitions
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """Brings inputs of any scale to a like one: (x - centre) / units."""
+
+    centre: Floats
+    units: Floats
+
+    def __call__(self, inputs: Floats) -> Floats:
+        return (inputs - self.centre) / self.units
+
+    def undone(self, scaled: Floats) -> Floats:
+        return scaled * self.units + self.centre
+
+    def of_transitions(self, data: Transitions) -> Transitions:
+        return replace(data, levels=self(data.levels), next_levels=self(data.next_levels))
 
 
 @dataclass(frozen=True)
@@ -24,9 +42,16 @@ class Features:
     background_neuron: int = 0
     background_radius: float = -1.0
     """Inputs this near the background neuron activate it alone, so noise cannot flip a choice."""
+    scaling: Scaling | None = None
+    """A map that grows applies it first, so its prototypes are scaled ones."""
+
+    @property
+    def prototypes(self) -> Floats:
+        """In the inputs' own units."""
+        return self.scaling.undone(self.dsom.prototypes) if self.scaling else self.dsom.prototypes
 
     def __call__(self, inputs: Floats) -> Floats:
-        squares = self.dsom.squared_distances(inputs)
+        squares = self.dsom.squared_distances(self.scaling(inputs) if self.scaling else inputs)
         if not self.width:
             return np.sqrt(squares) / (self.dsom.reach or 1.0)
         in_background = np.sqrt(squares[:, self.background_neuron]) <= self.background_radius

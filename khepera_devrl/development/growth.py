@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from khepera_devrl.arrays import Floats
-from khepera_devrl.development.policy import StripePolicy
+from khepera_devrl.development.policy import MapPolicy
 from khepera_devrl.settings.learner import GrowthSettings
 
 _RISE = 1.1
@@ -33,7 +33,7 @@ class Plateau:
 
 
 def grown_weights(
-    known: StripePolicy,
+    known: MapPolicy,
     originals: list[str | None],
     settings: GrowthSettings,
     rng: np.random.Generator,

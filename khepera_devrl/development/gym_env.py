@@ -10,7 +10,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from khepera_devrl.arrays import Pixels
+from khepera_devrl.arrays import Bools, Floats, Pixels
 from khepera_devrl.development.turntable import ACTION_S, Turntable
 from khepera_devrl.robot import Pose
 from khepera_devrl.robots.khepera.body import KHEPERA
@@ -30,10 +30,11 @@ class _Task:
     def __init__(self, config: Config, robots: int) -> None:
         if not isinstance(config, Settings):
             config = load_settings([Path(config)] if config else [])
-        self.reward = Reward.of(config.tasks[-1], config)
+        config.require_declared_rewards()
+        self.reward = Reward(config.tasks[-1], config)
         self.table = Turntable(config, np.random.default_rng(), robots)
         self.action_names = list(config.actions)
-        self.observation_space = gymnasium.spaces.Box(0.0, 1.0, (len(config.sensor.inputs),))
+        self.observation_space = gymnasium.spaces.Box(0.0, self.table.extents.astype(np.float32))
         self.action_space = gymnasium.spaces.Discrete(len(config.actions))
 
     def reset(self, rng: np.random.Generator, options: dict[str, Any] | None) -> Levels:
@@ -43,10 +44,12 @@ class _Task:
         self.table.place(np.radians((options or {}).get("heading_deg", drawn)))
         return self.table.read().astype(np.float32)
 
-    def step(self, actions: Any) -> tuple[Levels, np.ndarray]:
-        self.table.act(np.array(actions, np.int64).reshape(len(self.table.poses)))
-        levels = self.table.read()
-        return levels.astype(np.float32), self.reward(levels)
+    def step(self, actions: Any) -> tuple[Levels, Floats, Bools]:
+        """The readings, the rewards, and which robots succeeded or failed."""
+        actions = np.array(actions, np.int64).reshape(len(self.table.poses))
+        refused, levels = self.table.act(actions), self.table.read()
+        ended = self.reward.ends(levels, actions, refused)
+        return levels.astype(np.float32), self.reward(levels, actions, refused), ended
 
     @cached_property
     def _camera(self) -> ArenaCamera:
@@ -79,15 +82,15 @@ class StripesEnv(gymnasium.Env[Levels, Any]):
         return self._task.reset(self.np_random, options)[0], {}
 
     def step(self, action: Any) -> tuple[Levels, float, bool, bool, dict[str, Any]]:
-        levels, rewards = self._task.step(action)
-        return levels[0], float(rewards[0]), False, False, {}
+        levels, rewards, ended = self._task.step(action)
+        return levels[0], float(rewards[0]), bool(ended[0]), False, {}
 
     def render(self) -> Any:
         return self._task.pictures()[0] if self.render_mode else None
 
 
 class StripesVectorEnv(VectorEnv[Any, Any, Any]):
-    """Many robots, stepped in one call. Their episodes all end together."""
+    """Many robots, stepped in one call. Each that has ended starts again at the next step."""
 
     def __init__(
         self,
@@ -104,23 +107,30 @@ class StripesVectorEnv(VectorEnv[Any, Any, Any]):
         self.single_action_space = task.action_space
         self.observation_space = batch_space(task.observation_space, num_envs)
         self.action_space = batch_space(task.action_space, num_envs)
-        self._episode_steps, self._step = max_episode_steps, 0
+        self._episode_steps, self._steps = max_episode_steps, np.zeros(num_envs, np.int64)
+        self._is_over: Bools = np.zeros(num_envs, bool)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Levels, dict[str, Any]]:
         super().reset(seed=seed)
-        self._step = 0
+        self._steps[:], self._is_over = 0, np.zeros(self.num_envs, bool)
         return self._task.reset(self.np_random, options), {}
 
     def step(self, actions: Any) -> tuple[Levels, Any, Any, Any, dict[str, Any]]:
-        if self._step == self._episode_steps:
-            levels, rewards = self.reset()[0], np.zeros(self.num_envs)
-        else:
-            levels, rewards = self._task.step(actions)
-            self._step += 1
-        truncated = np.full(self.num_envs, self._step == self._episode_steps)
-        return levels, rewards, np.zeros(self.num_envs, bool), truncated, {}
+        if self._is_over.all():
+            none = np.zeros(self.num_envs, bool)
+            return self.reset()[0], np.zeros(self.num_envs), none, none.copy(), {}
+        levels, rewards, ended = self._task.step(actions)
+        self._steps += 1
+        if (again := self._is_over).any():
+            table = self._task.table
+            table.place(self.np_random.uniform(0, 2 * np.pi, again.sum()), again)
+            levels[again], rewards[again], ended[again] = table.read()[again], 0.0, False
+            self._steps[again] = 0
+        truncated = self._steps == self._episode_steps
+        self._is_over = ended | truncated
+        return levels, rewards, ended, truncated, {}
 
     def render(self) -> Any:
         return self._task.pictures() if self.render_mode else None

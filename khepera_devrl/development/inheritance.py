@@ -4,14 +4,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from khepera_devrl.development.checkpoint import Checkpoint
-from khepera_devrl.development.learner import Learner
+from khepera_devrl.development.learner import MapLearner
 from khepera_devrl.errors import UserError
 from khepera_devrl.runs.folder import RunFolder
 from khepera_devrl.settings.task import Action
 from khepera_devrl.transitions import Recording, Transitions
 
 
-def inherit(learner: Learner, source: Path) -> None:
+def inherit(learner: MapLearner, source: Path) -> None:
     """Gives `learner` the memory and policy of the run in `source`, for `--from`."""
     run = RunFolder.open(source)
     settings = run.settings()

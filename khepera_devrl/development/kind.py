@@ -7,9 +7,9 @@ from typing import Any
 
 from khepera_devrl.development.checkpoint import Checkpoint, read_policy
 from khepera_devrl.development.goal import goals_of
-from khepera_devrl.development.policy import StripePolicy
+from khepera_devrl.development.older_runs import comparable
+from khepera_devrl.development.policy import MapPolicy
 from khepera_devrl.errors import UserError
-from khepera_devrl.robots.khepera.body import KHEPERA
 from khepera_devrl.runs.folder import RunFolder
 from khepera_devrl.runs.learner_kind import Change, Curve, LearnerKind, Order
 from khepera_devrl.settings import Settings, settings_from
@@ -37,7 +37,7 @@ class StripeKind(LearnerKind[Settings]):
         own = run.settings()
         is_longer = settings.steps > own.steps
         allowed = own.extended_to(settings.steps) if is_longer else own
-        return Change(first_difference(_comparable(allowed), _comparable(settings)), is_longer)
+        return Change(first_difference(comparable(allowed), comparable(settings)), is_longer)
 
     def train(self, order: Order[Settings], stop: Event) -> bool:
         """A run takes seconds, so it finishes despite `stop`."""
@@ -70,7 +70,7 @@ class StripeKind(LearnerKind[Settings]):
         checkpoint = Checkpoint(run, settings)
         points, robot = read_curve(checkpoint, settings), robot_in(checkpoint.results, settings)
         scores = [(p.step, p.simulated_score) for p in points if p.simulated_score is not None]
-        shared = _comparable(settings).model_dump_json(exclude={"seed"})
+        shared = comparable(settings).model_dump_json(exclude={"seed"})
         return Curve(
             scores if robot == "sim" and len(scores) == len(points) else None,
             is_finished="datasets" in about or checkpoint.steps >= settings.steps,
@@ -83,13 +83,7 @@ class StripeKind(LearnerKind[Settings]):
 
         return write_report(run)
 
-    def policy(self, source: Path, task: str | None) -> StripePolicy:
+    def policy(self, source: Path, task: str | None) -> MapPolicy:
         if source.is_file():
             raise UserError(f"{source} is a stripe checkpoint: give the folder of its run instead")
         return read_policy(source, task)
-
-
-def _comparable(settings: Settings) -> Settings:
-    """Up to 0.3.0, a run saved the Khepera's nominal axle where it now saves none."""
-    is_nominal = settings.robot.axle_m == KHEPERA.axle_m
-    return settings.updated({"robot.axle_m": None}) if is_nominal else settings

@@ -17,13 +17,15 @@ import numpy as np
 
 from khepera_devrl.arrays import Floats
 from khepera_devrl.development.dsom import Dsom
+from khepera_devrl.development.episode_starts import EpisodeStarts
 from khepera_devrl.development.explorer import Behaviour, Explorer
 from khepera_devrl.development.features import Features
 from khepera_devrl.development.goal import Goal, Stage
 from khepera_devrl.development.growth import Plateau, grown_weights
 from khepera_devrl.development.memory import ReplayMemory
-from khepera_devrl.development.policy import StripePolicy
+from khepera_devrl.development.policy import MapPolicy
 from khepera_devrl.development.recurrence import StateChain, state_view
+from khepera_devrl.development.stripe_fit import DISCOUNT
 from khepera_devrl.settings import Settings
 from khepera_devrl.settings.reward import Reward
 from khepera_devrl.transitions import Layout, Transition, Transitions
@@ -31,6 +33,7 @@ from khepera_devrl.transitions import Layout, Transition, Transitions
 _REFIT_STEPS = (5, 200)
 _HINT_STEPS = 60.0
 _REWARD_HORIZON = 50
+_ROWS_FOR_STARTS = 20_000
 
 
 class RandomStream(IntEnum):
@@ -48,7 +51,7 @@ def _as_hint(data: Transitions) -> Transitions:
     return replace(data, weights=data.weights * _HINT_STEPS / max(_HINT_STEPS, data.weights.sum()))
 
 
-class Learner(ABC):
+class MapLearner(ABC):
     """Learns one policy per goal. Call `act` for each reading, then `observe` what it led to."""
 
     inherits_weights: ClassVar[bool] = False
@@ -59,9 +62,14 @@ class Learner(ABC):
         self.settings, self.layout, self.goals = settings, layout, goals
         recurrence = settings.learner.recurrence
         width = len(layout.inputs) * (2 if recurrence else 1)
-        self.memory = ReplayMemory(settings.learner.memory_size, width, settings.seed)
+        self.memory = ReplayMemory(
+            settings.learner.memory_size, np.resize(layout.levels, width), settings.seed
+        )
+        self.starts = EpisodeStarts(np.zeros((0, width)))
+        self.discount = DISCOUNT if settings.learner.discount is None else settings.learner.discount
+        """That of the latest fit."""
         self.inherited = Transitions.of([], width)
-        self.policies: dict[str, StripePolicy] = {}
+        self.policies: dict[str, MapPolicy] = {}
         """The greedy policy of each goal that has begun, by the goal's name."""
         self.steps = 0
         self.recent_reward = 0.0
@@ -84,7 +92,7 @@ class Learner(ABC):
         return self.goal.stages[self.stage_index]
 
     @property
-    def policy(self) -> StripePolicy:
+    def policy(self) -> MapPolicy:
         return self.policies[self.goal.name]
 
     def act(self, levels: Floats) -> int:
@@ -94,18 +102,23 @@ class Learner(ABC):
             self._explorer = Explorer(self.settings.learner.recurrence, rng)
         return self._explorer.act(self.behaviour, levels)
 
+    def begin_episode(self) -> None:
+        if self._explorer:
+            self._explorer.begin_episode()
+
     def observe(self, transition: Transition) -> None:
         """Learn from one transition, then grow or begin the next goal if it is time to."""
         state, next_state = self._chain.link(transition.levels, transition.next_levels)
-        step = Transition(state, transition.action, transition.reward, next_state)
+        step = Transition(state, *transition[1:3], next_state, *transition[4:])
+        if self.goal.grows_map:
+            self.starts.note(state, next_state)
         self.memory.add(step)
         self.steps += 1
         self.recent_reward += (step.reward - self.recent_reward) / _REWARD_HORIZON
         self._learn_step(step)
         in_goal = self.steps - self._starts[self.goal_index]
         ends_goal = in_goal == self.goal.steps
-        refit_steps = min(max(in_goal // 20, _REFIT_STEPS[0]), _REFIT_STEPS[1])
-        if ends_goal or self.steps - self.refit_step >= refit_steps:
+        if ends_goal or self.steps - self.refit_step >= self._steps_between_refits(in_goal):
             self.refit()
         if ends_goal and self.goal is not self.goals[-1]:
             self._begin_goal(self.goal_index + 1)
@@ -114,12 +127,16 @@ class Learner(ABC):
 
     def learn_offline(self, data: Transitions) -> None:
         """Learn every goal from a recording."""
-        self.memory.add_all(self._chain.link_all(data))
+        data = self._chain.link_all(data)
+        self.memory.add_all(data)
+        if any(goal.grows_map for goal in self.goals):
+            for row in data[-_ROWS_FOR_STARTS:].rows():
+                self.starts.note(row.levels, row.next_levels)
         for index in range(len(self.goals)):
             self._learn_goal_offline(index)
         self.steps = len(data)
 
-    def inherit(self, memory: Transitions, policy: StripePolicy) -> None:
+    def inherit(self, memory: Transitions, policy: MapPolicy) -> None:
         """Start, fully grown, from another run's memory and last policy."""
         self.inherited = _as_hint(memory)
         self._begin_goal(0)
@@ -167,8 +184,11 @@ class Learner(ABC):
         """Learn one goal from the memory alone."""
 
     @abstractmethod
-    def _use(self, policy: StripePolicy) -> None:
+    def _use(self, policy: MapPolicy) -> None:
         """Make `policy` the present goal's, and explore by it."""
+
+    def _steps_between_refits(self, steps_in_goal: int) -> int:
+        return min(max(steps_in_goal // 20, _REFIT_STEPS[0]), _REFIT_STEPS[1])
 
     def _begin_goal(self, goal_index: int, stage_index: int = -1) -> None:
         """Begin a goal with a new map, fully grown unless a stage is given."""
@@ -184,7 +204,8 @@ class Learner(ABC):
         dsom = Dsom.initial(settings.map_side, view.shape[1], self._rng(RandomStream.NEW_MAP))
         weights = np.zeros((len(dsom.prototypes), len(self.stage.actions)))
         layout = Layout(self.layout.inputs, self._action_names())
-        self._use(StripePolicy(layout, view, Features(dsom), weights, settings.recurrence))
+        first = self.settings.environment.first_action if self.settings.environment else 0
+        self._use(MapPolicy(layout, view, Features(dsom), weights, settings.recurrence, first))
         self.refit()
 
     def _is_ready_to_grow(self) -> bool:
@@ -205,7 +226,10 @@ class Learner(ABC):
         return bool(added)
 
     def _relabelled(self, data: Transitions, reward: Reward) -> Transitions:
-        return replace(data, rewards=reward(data.next_levels[:, : len(self.layout.inputs)]))
+        """`data` has this stage's numbers for its actions."""
+        taken = np.array(self.stage.actions)[data.actions]
+        outcomes = data.next_levels[:, : len(self.layout.inputs)], taken, data.refused
+        return replace(data, rewards=reward(*outcomes), ended=reward.ends(*outcomes))
 
     def _note_competence(self, competence: float) -> None:
         self.competence = competence

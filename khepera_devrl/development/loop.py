@@ -32,22 +32,26 @@ def run_agent(
         run_loop(world, agent, keep, stop, show)
 
 
+def take_move(world: World, agent: Agent) -> list[Transition]:
+    """One action or one move of a reset. Returns the transitions that it completed."""
+    return agent.experience(world.act(agent.choose(world.read())))
+
+
 def run_loop(
     world: World, agent: Agent, keep: Keep, stop: Event, show: Callable[[Agent], None]
 ) -> None:
     """Progress is shown only for what has been kept."""
     unkept: list[Transition] = []
     kept_s = time.monotonic()
-    steps = world.steps(agent.act)
     try:
         with suppress(Stopped):
             while not agent.done and not stop.is_set():
-                unkept.append(agent.experience(*next(steps)))
+                unkept += take_move(world, agent)
                 if time.monotonic() - kept_s > _KEEP_EVERY_S:
                     batch, unkept, kept_s = unkept, [], time.monotonic()
                     keep(batch)
                     agent.on_all_stored()
                     show(agent)
     finally:
-        keep(unkept)
+        keep(unkept + agent.finish())
     show(agent)

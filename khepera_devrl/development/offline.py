@@ -11,7 +11,7 @@ from khepera_devrl.development import checkpoint as saved
 from khepera_devrl.development.datasets import describe, why_useless
 from khepera_devrl.development.goal import goal_of_recording, goals_of
 from khepera_devrl.development.inheritance import inherit
-from khepera_devrl.development.learner import Learner
+from khepera_devrl.development.learner import MapLearner
 from khepera_devrl.development.recordings.recorded_settings import (
     reward_warnings,
     settings_for,
@@ -44,7 +44,7 @@ def learn_recording(
         goals = goals_of(settings)
     else:
         recording = recording.without_untried_actions()
-        goals = [goal_of_recording(settings, recording.layout)]
+        goals = [goal_of_recording(settings, recording)]
     if (cause := why_useless(recording)) and not (relabel and len(recording.transitions)):
         raise UserError(
             f"{', '.join(names)} cannot teach: {'; '.join([cause, *recording.warnings])}"
@@ -64,15 +64,15 @@ def learn_recording(
     return run
 
 
-def _bellman_errors(learner: Learner, held_out: Transitions) -> dict[str, Any]:
+def _bellman_errors(learner: MapLearner, held_out: Transitions) -> dict[str, Any]:
     """Root mean square errors on transitions that this learner never saw."""
     policy = learner.policy
     data = learner.in_stage(StateChain(policy.recurrence).link_all(held_out))
     if not len(data):
         return {"held_out": 0, "bellman_error": 0.0, "untrained_bellman_error": 0.0}
     values = policy.values(data.levels)[np.arange(len(data)), data.actions]
-    discount = learner.settings.learner.discount
-    errors = data.rewards + discount * policy.values(data.next_levels).max(axis=1) - values
+    following = policy.values(data.next_levels).max(axis=1) * ~data.ended
+    errors = data.rewards + learner.discount * following - values
     return {
         "held_out": len(data),
         "bellman_error": float(np.sqrt(np.square(errors).mean())),

@@ -4,8 +4,8 @@ import numpy as np
 
 from khepera_devrl.arrays import Floats
 from khepera_devrl.development.explorer import Behaviour
-from khepera_devrl.development.learner import Learner, RandomStream
-from khepera_devrl.development.policy import StripePolicy
+from khepera_devrl.development.learner import MapLearner, RandomStream
+from khepera_devrl.development.policy import MapPolicy
 from khepera_devrl.development.recurrence import state_view
 from khepera_devrl.errors import UserError
 from khepera_devrl.settings.learner import LearnerSettings
@@ -14,12 +14,12 @@ from khepera_devrl.transitions import Transition, Transitions
 _DIVERGED = 1e30
 
 
-class OnlineLearner(Learner):
+class OnlineLearner(MapLearner):
     """Online Q-learning with epsilon-greedy exploration. Its competence is its recent reward."""
 
     inherits_weights = True
 
-    def inherit(self, memory: Transitions, policy: StripePolicy) -> None:
+    def inherit(self, memory: Transitions, policy: MapPolicy) -> None:
         """Go on with the other run's map and readout, at the stage where it stopped."""
         super().inherit(memory, policy)
         for index in reversed(range(len(self.goal.stages))):
@@ -66,7 +66,7 @@ class OnlineLearner(Learner):
         while self.stage is not self.goal.stages[-1]:
             self.grow()
 
-    def _use(self, policy: StripePolicy) -> None:
+    def _use(self, policy: MapPolicy) -> None:
         self.policies[self.goal.name] = policy
         epsilon = self.settings.learner.exploration
         self.behaviour = Behaviour(policy, self.stage.actions, epsilon, is_blind=False)
@@ -77,10 +77,12 @@ class OnlineLearner(Learner):
             self.stage.actions != self.goal.stages[0].actions and self.settings.growth.at_step != 0
         )
         rate = (has_grown and settings.grown_readout_rate) or settings.readout_rate
-        update(self.policy, step, settings, rate)
+        update(self.policy, step, settings, rate, self.discount)
 
 
-def update(policy: StripePolicy, step: Transition, settings: LearnerSettings, rate: float) -> None:
+def update(
+    policy: MapPolicy, step: Transition, settings: LearnerSettings, rate: float, discount: float
+) -> None:
     """One DSOM update and one Q-learning step on a transition (s, a, r, s'), in place.
 
         error = r + discount * max_b Q(s', b) - Q(s, a),  with Q(s, a) = d(s) @ W[:, a]
@@ -92,7 +94,7 @@ def update(policy: StripePolicy, step: Transition, settings: LearnerSettings, ra
     policy.features.dsom.train(inputs[:1], settings.map_rate, settings.elasticity)
     distances = policy.features(inputs)
     values, next_values = distances @ policy.weights
-    error = step.reward + settings.discount * next_values.max() - values[step.action]
+    error = step.reward + discount * next_values.max() * (not step.ended) - values[step.action]
     if not abs(error) < _DIVERGED:
         raise UserError("Q-learning diverged: lower learner.readout_rate or learner.alpha")
     policy.weights[:, step.action] += rate * settings.alpha * error * distances[0]

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from khepera_devrl.arrays import Floats
+from khepera_devrl.arrays import Bools, Floats
 from khepera_devrl.transitions import Transitions
 
 
@@ -22,14 +22,20 @@ class Trace:
         self.decay = decay
         self._trace: Floats | None = None
 
-    def reset(self) -> None:
-        self._trace = None
+    def reset(self, rows: Bools | None = None) -> None:
+        """Forgets the past of these rows of a batch, or of all."""
+        if rows is None or self._trace is None:
+            self._trace = None
+        else:
+            self._trace[rows] = np.nan
 
     def state(self, levels: Floats) -> Floats:
         """The state for the next reading in time. Without decay, the reading itself."""
         if not self.decay:
             return levels
-        past = levels if self._trace is None else self._trace
+        past = (
+            levels if self._trace is None else np.where(np.isnan(self._trace), levels, self._trace)
+        )
         self._trace = self.decay * past + (1 - self.decay) * levels
         return np.concatenate([levels, past], axis=-1)
 

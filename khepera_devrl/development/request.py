@@ -13,6 +13,9 @@ from khepera_devrl.settings.loading import parse_assignments
 from khepera_devrl.settings.parameter_file import read_settings
 from khepera_devrl.settings.robot import SIMULATED_ROBOTS
 
+Config = str | Path | Mapping[str, Any] | None
+"""A settings file, or settings by their dotted names."""
+
 _CALIBRATED: dict[str, Any] = {
     "enable_stamped_cmd_vel": True,
     "sensor": True,
@@ -26,9 +29,11 @@ _CALIBRATED: dict[str, Any] = {
         "radius_m",
         "range_directions_deg",
         "range_topics",
+        "scan_heading_deg",
     },
 }
 """What a run knows of its robot, but for where to reach it."""
+_SPEEDS = ("turn_rad_s", "forward_m_s")
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,15 @@ class Request:
     namespace: str | None = None
     values: Mapping[str, Any] = field(default_factory=dict)
     """Settings from a program, which win over the files."""
+
+    @classmethod
+    def of_config(cls, config: Config, seed: int | None, steps: int | None) -> "Request":
+        """What a Python program gives."""
+        if steps is not None and steps < 1:
+            raise UserError(f"steps must be 1 or more, not {steps}")
+        files = [Path(config)] if isinstance(config, str | Path) else []
+        values = config if isinstance(config, Mapping) else {}
+        return cls(files, seed=seed, steps=steps, values=values)
 
     def settings(self, resumed: Path | None = None, base: Mapping[str, Any] = {}) -> Settings:
         """A resumed run starts from its own settings. Else they start from those in `base`."""
@@ -99,22 +113,34 @@ class Request:
             return self
         return replace(self, robot="khepera")
 
-    def settings_to_perform(self, run: Path, reference: bool = False) -> Settings:
+    def settings_to_perform(
+        self, run: Path, reference: bool = False, task: str | None = None
+    ) -> Settings:
         """The run's own task, actions, sensor and room, or the reference ones, under this request.
 
-        On the kind of robot that the run was on, its calibration and limits hold too.
+        On the kind of robot that the run was on, its calibration and limits hold too. `task`
+        names one task or a chain, as `skills_named` reads it.
         """
         own = RunFolder.open(run).settings()
+        if own.environment:
+            raise UserError(f"{run} learned in a Gymnasium environment, not on a robot")
         values = own.model_dump()
         kind = self.robot or self._kind_in_settings()
         base: dict[str, Any] = {}
         if not reference:
-            base = {name: values[name] for name in ("sensor", "actions", "tasks", "arena")}
+            base = {name: values[name] for name in ("sensor", "actions", "tasks", "chain", "arena")}
+            base |= {"control.smooth": own.control.smooth}
+            if task:
+                from khepera_devrl.development.chain import chain_settings, skills_named
+
+                base |= chain_settings(skills_named(task, run), run)
             base["arena"]["episode_steps"] = None
             if own.arena.maze and own.arena.maze_seed is None:
                 base["arena"]["maze_seed"] = own.seed  # The maze that the run was in.
             if kind == "sim":
                 base["safety.obstacle_m"] = own.safety.obstacle_m
+            if kind in SIMULATED_ROBOTS:
+                base |= {f"control.{name}": values["control"][name] for name in _SPEEDS}
         if kind == own.robot.kind and kind not in SIMULATED_ROBOTS:
             base |= own.model_dump(include=_CALIBRATED)
         return self.settings(base=base)

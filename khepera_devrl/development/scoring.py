@@ -1,18 +1,22 @@
 """The score of a policy in the fast loop's simulator, and the policies it is compared with."""
 
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from khepera_devrl.arrays import Floats, Ints
+from khepera_devrl.arrays import Bools, Floats, Ints
+from khepera_devrl.control.travel import motion_of
+from khepera_devrl.development.referee import Referee
 from khepera_devrl.development.turntable import Turntable
 from khepera_devrl.settings import Settings
-from khepera_devrl.settings.reward import Reward
-from khepera_devrl.settings.task import PROXIMITY, Task
+from khepera_devrl.settings.reward import NO_ACTION, Reward
+from khepera_devrl.settings.sensor import PROXIMITY
+from khepera_devrl.settings.task import Task
 from khepera_devrl.transitions import Layout
 from khepera_devrl.worlds.scenes import scene_of
 
-EPISODE_STEPS = 20
+_SCORED_STEPS, _FEWEST_TRIALS = 7200, 24
 HEADINGS = 360
 _POSES_TRIED = 3600
 _PLACES_PER_HEADING = 20
@@ -24,7 +28,7 @@ _TARGET_SHARPNESS = 10.0
 class Policy(Protocol):
     layout: Layout
 
-    def reset(self) -> None: ...
+    def reset(self, rows: Bools | None = None) -> None: ...
 
     def act_batch(self, levels: Floats) -> Ints: ...
 
@@ -58,38 +62,39 @@ def why_unmodelled(settings: Settings, task: Task, is_real: bool) -> str | None:
     A task from a real room, a maze or a user's scene must be one whose reward can be reached.
     """
     start = f"the simulator does not model {task.name}"
+    if task.is_rewarded_from_outside:
+        return f"{start}: its reward comes from a topic, a function or an environment"
+    if sense := next(iter(settings.sensor.topics), None):
+        return f"{start}: it has no topics for the sense {sense}"
     added = [
         sense for sense in task.senses if sense in settings.sensor.extra and sense != PROXIMITY
     ]
     if added and is_real:
         return f"{start}: its {added[0]} need not be like the real room's"
     if not settings.arena.is_stripe_room:
-        where = "anywhere in" if _drives(settings, task) else "by turning at the start of"
+        where = "anywhere in" if settings.drives(task) else "by turning at the start of"
         name = "arena.maze" if settings.arena.maze else "arena.scene"
         cause = f"{start}: the reward is not reached {where} {name}"
         return None if _can_be_rewarded(settings, task) else cause
     for sense in task.senses:
-        if sense not in (*settings.sensor.extra_senses, *settings.arena.panels):
+        if sense in settings.sensor.colours and sense not in settings.arena.panels:
             return f"{start}: its room has no {sense} panel (arena.panels)"
     if is_real and not _can_be_rewarded(settings, task):
         return f"{start}: nowhere in its room (arena) is the reward reached"
     return None
 
 
-def _drives(settings: Settings, task: Task) -> bool:
-    return any(settings.actions[name].forward_m for name in task.actions or settings.actions)
-
-
 def _can_be_rewarded(settings: Settings, task: Task) -> bool:
     """Tries every heading: at random places if the task drives, and times if things move."""
-    rng, drives = np.random.default_rng(0), _drives(settings, task)
-    world, reward = Turntable(settings, rng, _POSES_TRIED), Reward.of(task, settings)
+    rng, drives = np.random.default_rng(0), settings.drives(task)
+    world, reward = Turntable(settings, rng, _POSES_TRIED), Reward(task, settings)
     for _ in range(_PLACES_PER_HEADING if drives or world.scene.moves else 1):
         world.place(spread_headings(_POSES_TRIED))
         if drives:
             lowest, highest = world.scene.bounds()
             world.poses[:, :2] = rng.uniform(lowest, highest, (_POSES_TRIED, 2))
-        if reward(world.read_exactly()).any():
+        levels = world.read_exactly()
+        if any(reward(levels, action).any() for action in range(len(settings.actions))):
             return True
         world.set_time(rng.uniform(0, _LATEST_TIME_TRIED_S))
     return False
@@ -99,29 +104,77 @@ def score(
     policy: Policy,
     settings: Settings,
     task: Task | None = None,
-    episodes: int = HEADINGS,
+    episodes: int | None = None,
     seed: int = 0,
 ) -> Score:
     """Mean reward per step, with no learning or exploration, from evenly spread headings."""
-    numbers = action_numbers(policy, settings)
-    reward = Reward.of(task or settings.tasks[-1], settings)
-    world = Turntable(settings, np.random.default_rng(seed), episodes)
-    world.place(spread_headings(episodes))
-    levels, totals = world.read(), np.zeros(episodes)
-    policy.reset()
-    for _ in range(EPISODE_STEPS):
-        world.act(numbers[policy.act_batch(levels)])
-        levels = world.read()
-        totals += reward(levels)
-    policy.reset()
-    return Score.of(totals / EPISODE_STEPS)
+    return score_chain([policy], settings, [task or settings.tasks[-1]], episodes, seed)
+
+
+def score_chain(
+    policies: Sequence[Policy],
+    settings: Settings,
+    tasks: Sequence[Task],
+    episodes: int | None = None,
+    seed: int = 0,
+) -> Score:
+    """The same for a policy for each task of a chain. Longer trials are fewer, by default."""
+    steps = tasks[0].scored_steps
+    robots = episodes or min(HEADINGS, max(_FEWEST_TRIALS, _SCORED_STEPS // steps))
+    totals = np.zeros(robots)
+    for moment in play(policies, settings, tasks, spread_headings(robots), seed):
+        totals += moment.rewards
+    return Score.of(totals / steps)
+
+
+class Moment(NamedTuple):
+    """The robots after one move each. A reset's move has `NO_ACTION`, and no reward."""
+
+    world: Turntable
+    actions: Ints
+    rewards: Floats
+
+
+def play(
+    policies: Sequence[Policy],
+    settings: Settings,
+    tasks: Sequence[Task],
+    headings_rad: Floats,
+    seed: int = 0,
+) -> Iterator[Moment]:
+    """A trial from each heading. A robot whose reset cannot finish earns no more."""
+    numbers = [action_numbers(policy, settings) for policy in policies]
+    rng, robots = np.random.default_rng(seed), len(headings_rad)
+    world, referee = Turntable(settings, rng, robots), Referee(tasks, settings, rng, robots)
+    world.place(headings_rad)
+    levels, left = world.read(), np.full(robots, tasks[0].scored_steps)
+    for policy in policies:
+        policy.reset()
+    while left.any():
+        chosen = [own[p.act_batch(levels)] for own, p in zip(numbers, policies, strict=True)]
+        actions = np.array(chosen)[referee.tasks, np.arange(robots)]
+        motions = world.motions[actions]
+        for robot, move in referee.reset_moves.items():
+            actions[robot], motions[robot] = NO_ACTION, motion_of(move)
+        refused, levels = world.move(motions), world.read()
+        verdict, counts = (
+            referee.judge(levels, actions, refused),
+            (actions != NO_ACTION) & (left > 0),
+        )
+        yield Moment(world, actions, verdict.rewards * counts)
+        left -= counts
+        left[list(referee.stuck)] = 0
+        for policy in policies:
+            policy.reset(verdict.over | ~counts)
+    for policy in policies:
+        policy.reset()
 
 
 class RandomPolicy:
     def __init__(self, layout: Layout, seed: int = 0) -> None:
         self.layout, self._rng = layout, np.random.default_rng(seed)
 
-    def reset(self) -> None:
+    def reset(self, rows: Bools | None = None) -> None:
         pass
 
     def act_batch(self, levels: Floats) -> Ints:
@@ -162,7 +215,7 @@ class ScriptedPolicy:
         nearness = np.exp(_TARGET_SHARPNESS * np.cos(self._bearings - self._bearings[:, None]))
         return float(-self._bearings[(nearness @ seen).argmax()])
 
-    def reset(self) -> None:
+    def reset(self, rows: Bools | None = None) -> None:
         pass
 
     def act_batch(self, levels: Floats) -> Ints:
@@ -180,8 +233,8 @@ def scripted_score(settings: Settings, task: Task) -> float | None:
     """None for tasks that are not about facing one thing that stands still."""
     arena = settings.arena
     colours = arena.panels if arena.is_stripe_room else settings.sensor.colours
-    if len(task.senses) > 1 or task.senses[0] not in colours:
+    if len(task.senses) != 1 or task.senses[0] not in colours or task.episode.can_end:
         return None
-    if not arena.is_stripe_room and (scene_of(settings).moves or _drives(settings, task)):
+    if not arena.is_stripe_room and (scene_of(settings).moves or settings.drives(task)):
         return None
     return score(ScriptedPolicy(settings, task), settings, task).mean_reward

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from khepera_devrl.arrays import Floats, Ints
 from khepera_devrl.development import checkpoint as saved
 from khepera_devrl.development.curve import (
     Point,
@@ -22,9 +23,10 @@ from khepera_devrl.development.curve import (
 )
 from khepera_devrl.development.goal import Goal, Stage, goals_of
 from khepera_devrl.development.inheritance import inherit
+from khepera_devrl.development.older_runs import comparable
 from khepera_devrl.development.recordings.appending import open_store as open_store
 from khepera_devrl.development.recordings.appending import provenance_of
-from khepera_devrl.development.rewards import RewardTally
+from khepera_devrl.development.rewards import RewardTally, episodes_in
 from khepera_devrl.development.rules import make_learner
 from khepera_devrl.development.scoring import score
 from khepera_devrl.errors import UserError
@@ -39,7 +41,17 @@ from khepera_devrl.settings.loading import first_difference
 from khepera_devrl.transitions import Transition, Transitions
 
 _CHECKPOINT_EVERY_S = 20.0
-_FIXED_ON_RESUME = ("seed", "sensor", "actions", "learner", "growth", "arena", "tasks")
+_RECENT_EPISODES = 5
+_FIXED_ON_RESUME = (
+    "seed",
+    "sensor",
+    "actions",
+    "learner",
+    "growth",
+    "arena",
+    "tasks",
+    "environment",
+)
 
 
 class Training:
@@ -219,6 +231,10 @@ class Training:
             if not failed or count_stored(self.run.store_file) >= self.learner.steps:
                 self._conclude()
 
+    def release(self) -> None:
+        """Unlocks the run as it is."""
+        self._locks.close()
+
     def hand_over(self) -> RunFolder:
         """Saves the run for a graph's learner. The folder stays locked until it is closed."""
         self._conclude()
@@ -242,7 +258,7 @@ class Training:
 def _require_same_learning(out: Path, own: Settings, settings: Settings) -> None:
     lengthened = own.extended_to(settings.steps)
     required = settings.model_copy(update={n: getattr(lengthened, n) for n in _FIXED_ON_RESUME})
-    if name := first_difference(required, settings):
+    if name := first_difference(comparable(required), comparable(settings)):
         raise UserError(f"{out} was started with another {name!r}: use --from instead")
 
 
@@ -264,6 +280,18 @@ def rewards_by_task(run: RunFolder, settings: Settings, steps: int) -> dict[str,
     return {t.name: RewardTally(p.tolist()) for t, p in zip(settings.tasks, parts, strict=True)}
 
 
+def stored_episodes(run: RunFolder) -> tuple[Ints, Floats]:
+    """The last step and the total reward of each episode in the run's store."""
+    if not count_stored(run.store_file):
+        return np.zeros(0, np.int64), np.zeros(0)
+    with Store(run.store_file) as store:
+        return episodes_in(store.read().transitions)
+
+
+def _rounded(score: float | None) -> float | None:
+    return score and round(score, 4)
+
+
 def summary(run: RunFolder) -> dict[str, Any]:
     """What a command prints about a run that learned on a robot."""
     settings = run.settings()
@@ -273,9 +301,17 @@ def summary(run: RunFolder) -> dict[str, Any]:
         raise UserError(f"{run.log_file} is lost: put it back, or --resume starts a new curve")
     last, robot = curve[-1], robot_in(checkpoint.results, settings)
     rewards = rewards_by_task(run, settings, checkpoint.steps)
-    warnings = [line for task, tally in rewards.items() for line in tally.warnings(task)]
-    if robot == "sim" and (cause := unmodelled_tasks(settings, robot).get(last.task)):
+    warnings = [
+        line for task, tally in rewards.items() for line in tally.warnings(settings.task(task))
+    ]
+    is_scored = robot == "sim" and not settings.task(last.task).is_rewarded_from_outside
+    if is_scored and (cause := unmodelled_tasks(settings, robot).get(last.task)):
         warnings.append(cause)
+    episodes = {}
+    if settings.environment:
+        returns = stored_episodes(run)[1]
+        recent = _rounded(float(returns[-_RECENT_EPISODES:].mean())) if len(returns) else None
+        episodes = {"episodes": len(returns), "recent_return": recent}
     return {
         "run": str(run.path),
         "robot": robot,
@@ -283,9 +319,11 @@ def summary(run: RunFolder) -> dict[str, Any]:
         "task": last.task,
         "mean_reward": round(rewards[last.task].mean, 4) if rewards[last.task].steps else None,
         "recent_reward": round(last.recent_reward, 4),
+        **episodes,
         "actions": checkpoint.policy().action_names,
         "growth_steps": [point.step for point in growths(curve)],
-        "simulated_score": last.simulated_score and round(last.simulated_score, 4),
+        "scores_at_growth": [_rounded(point.simulated_score) for point in growths(curve)],
+        "simulated_score": _rounded(last.simulated_score),
         "warnings": warnings,
         "report": str(run.report_file) if run.report_file.exists() else None,
     }

@@ -2,30 +2,36 @@
 
 import math
 from collections.abc import Callable
-from itertools import islice
 
 import numpy as np
 
 from khepera_devrl.development.agents import GreedyAgent
-from khepera_devrl.development.scoring import EPISODE_STEPS, Score, spread_headings
+from khepera_devrl.development.loop import take_move
+from khepera_devrl.development.scoring import Score, spread_headings
 from khepera_devrl.robots.driven_world import DrivenWorld
 
-HEADINGS = 24
+_HEADINGS, _FEWEST_HEADINGS, _SCORED_STEPS = 24, 4, 480
 
 
 def score_by_turning(
-    world: DrivenWorld, agent: GreedyAgent, episodes: int, show: Callable[[int, int, str], None]
+    world: DrivenWorld,
+    agent: GreedyAgent,
+    episodes: int | None,
+    show: Callable[[int, int, str], None],
 ) -> Score:
     """The policy's score on a robot that cannot be reset, and so turns to each start.
 
     A good policy ends an episode facing the panel. Each next start is a larger turn away from
     there, which spreads the starting headings evenly around the circle.
     """
-    means = []
+    means, steps = [], agent.task.scored_steps
+    episodes = episodes or min(_HEADINGS, max(_FEWEST_HEADINGS, _SCORED_STEPS // steps))
     for heading in spread_headings(episodes) + math.pi / episodes:
         world.turn(math.remainder(heading, math.tau))
-        agent.policy.reset()
-        steps = islice(world.steps(agent.act), EPISODE_STEPS)
-        means.append(np.mean([agent.experience(*step).reward for step in steps]))
+        agent.begin_trial()
+        rewards: list[float] = []
+        while len(rewards) < steps:
+            rewards += [transition.reward for transition in take_move(world, agent)]
+        means.append(np.mean(rewards))
         show(len(means), episodes, agent.status())
     return Score.of(np.array(means))

@@ -9,7 +9,7 @@ from khepera_devrl.navigator.occupancy import OccupancyMap
 from khepera_devrl.navigator.optics import Calibration, Optics
 from khepera_devrl.robot import Body, Lens
 from khepera_devrl.settings import Settings
-from khepera_devrl.settings.task import ColourRange, SensorSettings
+from khepera_devrl.settings.sensor import ColourRange, SensorSettings
 
 
 def optics_of(

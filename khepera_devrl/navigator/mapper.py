@@ -20,7 +20,7 @@ from khepera_devrl.navigator.relocation import FEWEST_POINTS, Relocation
 from khepera_devrl.navigator.scan import Scan
 from khepera_devrl.navigator.sightings import Sighting, Sightings
 from khepera_devrl.robot import Pose, RangeSensor
-from khepera_devrl.settings.task import ColourRange
+from khepera_devrl.settings.sensor import ColourRange
 
 _FEWEST_JUDGED = 12
 _ODD_SHARE = 0.6

@@ -23,7 +23,7 @@ from khepera_devrl.navigator.search import Search
 from khepera_devrl.navigator.sightings import COLOURS
 from khepera_devrl.navigator.warm_up import warm_up
 from khepera_devrl.robot import Pose, RangeSensor, Velocity
-from khepera_devrl.settings.task import ColourRange
+from khepera_devrl.settings.sensor import ColourRange
 
 _SLOWEST_S = 0.2
 _STUCK = "it is stuck: backing out has not freed it"

@@ -13,7 +13,7 @@ from khepera_devrl.arrays import Floats, Pixels
 from khepera_devrl.navigator.beams import Beams
 from khepera_devrl.navigator.grid import Layers, cell_of, clearance_at, distance_to_obstacle
 from khepera_devrl.navigator.scan import Scan
-from khepera_devrl.settings.task import ColourRange
+from khepera_devrl.settings.sensor import ColourRange
 from khepera_devrl.vision.stripes import colour_mask, to_hsv
 
 COLOURS = {

@@ -16,11 +16,12 @@ from khepera_devrl.errors import UserError
 from khepera_devrl.nodes import messages
 from khepera_devrl.nodes.cmd_vel import CmdVelPublisher
 from khepera_devrl.nodes.range_topics import RangeTopics
+from khepera_devrl.nodes.sense_topics import SenseTopics
 from khepera_devrl.nodes.shell import Shell
 from khepera_devrl.processes.guardian import Guardian
 from khepera_devrl.robot import Body, Gap, Odometry, RangeSensor, RobotState, Velocity, Wheels
 from khepera_devrl.robots import ros_messages
-from khepera_devrl.robots.kinds import range_senses_on_topics
+from khepera_devrl.robots.kinds import measures_on_topics
 from khepera_devrl.settings.robot import SIMULATED_ROBOTS
 
 _CHECK_S = 0.1
@@ -45,8 +46,8 @@ class Base:
         """
         self._node, self._on_news, settings = node, on_news, node.settings
         robot, lockstep = settings.robot, node.options.lockstep
-        sensed_body, self.range_senses = range_senses_on_topics(settings)
-        sensors = self.range_senses.sensors
+        sensed_body, self.measures = measures_on_topics(settings)
+        sensors = self.measures.sensors
         ir = tuple(sensor for sensor in sensors if sensor in sensed_body.ir)
         sonar = tuple(sensor for sensor in sensors if sensor not in ir)
         self.body = Body(sensed_body.axle_m, math.inf, ir=ir, sonar=sonar)
@@ -76,8 +77,9 @@ class Base:
         )
         node.create_subscription(DiagnosticArray, "/diagnostics", self._on_health, messages.SENSOR)
         for sensor in sensors:
-            topic = f"{'ir' if sensor in ir else 'sonar'}/{sensor.name}"
+            topic = ros_messages.range_topic(self.body, sensor)
             node.create_subscription(Range, topic, partial(self._on_range, sensor), messages.NEWEST)
+        self.sense_topics = SenseTopics(node, lambda: self.odometry.stamp_s if self.odometry else 0)
         if not self._has_our_driver:
             beside_odometry = posixpath.dirname(node.resolve_topic_name(robot.odom_topic))
             battery = posixpath.join(beside_odometry, "battery_state")

@@ -5,16 +5,16 @@ from pathlib import Path
 
 from std_msgs.msg import String
 
-from khepera_devrl.arrays import Floats
 from khepera_devrl.control.stepper import Stepper
 from khepera_devrl.development.agents import Agent, BackgroundLearningAgent, GreedyAgent
-from khepera_devrl.development.checkpoint import read_policy
+from khepera_devrl.development.chain import skills_to_perform
 from khepera_devrl.development.offline import learn_recording
 from khepera_devrl.development.recordings.records import Outbox, Record, acknowledgement
 from khepera_devrl.development.training import Training, open_store
 from khepera_devrl.errors import UserError
 from khepera_devrl.nodes import messages
 from khepera_devrl.nodes.delivery import Sender
+from khepera_devrl.nodes.reward_topic import RewardTopic
 from khepera_devrl.nodes.shell import Shell, run_node
 from khepera_devrl.nodes.stepping import Stepping
 from khepera_devrl.runs.folder import RunFolder, default_path
@@ -36,19 +36,23 @@ class LiveLearner:
         self._node, settings = node, node.settings
         self._out = Path(node.options.out or default_path())
         self._agent = self._make_agent()
-        self._actions = list(settings.actions.values())
-        self._pending: tuple[Floats, int] | None = None
+        self._is_moving = False
         self._dropped = self._shown_steps = 0
         self._outbox = Outbox(uuid.uuid4().hex, settings.layout)
         self._sender = Sender(node, self._outbox, "transitions", "transitions/committed")
-        base = Stepping(node, self._decide).base
+        stepping, part = Stepping(node, self._decide), settings.tasks[0].from_topic
+        self._rewards = None
+        if part and node.options.learn:
+            self._rewards = RewardTopic(node, part, self._agent, stepping.now_s)
         node.every(_PROGRESS_S, self._show_progress)
         node.closing.callback(self._save)
-        node.closing.callback(base.close)
+        node.closing.callback(stepping.base.close)
 
     def _make_agent(self) -> Agent:
         options, settings = self._node.options, self._node.settings
         policy = Path(options.policy) if options.policy else None
+        if options.learn:
+            settings.require_declared_rewards(has_topics=True)
         if options.learn and options.resume:
             return BackgroundLearningAgent(
                 Training.resume(self._out, settings, policy, handed_over=True)
@@ -58,27 +62,35 @@ class LiveLearner:
         if policy is None:
             raise UserError("without learning, the policy parameter must name a run")
         steps = None if options.endless else settings.steps
-        return GreedyAgent(read_policy(policy), settings, settings.tasks[-1], steps)
+        policies = [skill.policy() for skill in skills_to_perform(options.task, policy, settings)]
+        return GreedyAgent(policies, settings, settings.performed, steps)
 
     def _decide(self, stepper: Stepper, now_s: float) -> None:
         assert stepper.reading
-        levels = stepper.reading.levels
+        agent, outcome, given = self._agent, stepper.outcome(), 0.0
         if not self._outbox.waiting:
-            self._agent.on_all_stored()
-        if self._pending and stepper.broken:
-            self._dropped += 1
-            self._node.get_logger().warning(f"dropped an action: {stepper.broken}")
-        elif self._pending:
-            self._sender.send(self._agent.experience(*self._pending, levels))
-        self._pending = None
-        if self._agent.done:
+            agent.on_all_stored()
+        if self._is_moving:
+            if outcome and self._rewards and not agent.is_resetting:
+                if (reward := self._rewards.reward_now()) is None:
+                    return
+                given = reward
+            if not outcome:
+                self._dropped += 1
+                self._node.get_logger().warning(f"dropped an action: {stepper.broken}")
+            self._is_moving = False
+            for transition in agent.experience(outcome, given):
+                self._sender.send(transition)
+        if agent.done:
             self._node.stop.set()
         else:
-            self._pending = (levels, self._agent.act(levels))
-            stepper.start(self._actions[self._pending[1]], now_s)
+            stepper.start(agent.choose(stepper.reading.levels), now_s)
+            self._is_moving = True
 
     def _show_progress(self) -> None:
         agent = self._agent
+        for line in agent.news():
+            self._node.get_logger().info(line)
         if agent.steps != self._shown_steps:
             self._shown_steps = agent.steps
             total = f"/{agent.total_steps}" if agent.total_steps else ""
@@ -88,6 +100,7 @@ class LiveLearner:
     def _save(self) -> None:
         options, outbox = self._node.options, self._outbox
         with self._agent:
+            outbox.waiting.extend(self._agent.finish())
             if outbox.waiting and (options.learn or options.out):
                 # The store node stops along with this one, so the last few go in directly.
                 with open_store(RunFolder(self._out).store_file, self._node.settings) as store:
@@ -125,7 +138,7 @@ class PlaybackLearner:
 
 def main() -> None:
     shown = ("seed", "sensor", "actions", "learner", "growth", "control", "camera", "robot")
-    shown_options = ("out", "resume", "policy", "learn", "endless", "dataset", "lockstep")
+    shown_options = ("out", "resume", "policy", "task", "learn", "endless", "dataset", "lockstep")
     run_node(
         "dsom_learner",
         (*shown, *shown_options, "safety", "enable_stamped_cmd_vel"),

@@ -10,16 +10,17 @@ from pathlib import Path
 import numpy as np
 
 from khepera_devrl.actor_critic.checkpoint import MazeCheckpoint, require_torch
+from khepera_devrl.control.smooth_stepper import stepper_for
 from khepera_devrl.development.agents import GreedyAgent
-from khepera_devrl.development.checkpoint import read_policy
+from khepera_devrl.development.chain import skills_to_perform
 from khepera_devrl.development.datasets import read_recordings
 from khepera_devrl.development.recordings.recorded_settings import settings_for
 from khepera_devrl.development.training import Training, open_store
 from khepera_devrl.errors import UserError
 from khepera_devrl.passwords import CAMERA_VARIABLE
 from khepera_devrl.robots.kinds import (
+    measures_on_topics,
     probe_devices,
-    range_senses_on_topics,
     require_our_driver,
     robot_kind,
 )
@@ -111,6 +112,7 @@ def learning_graph(
     out: Path,
     *,
     policy: Path | None = None,
+    task: str | None = None,
     learn: bool = True,
     resume: bool = False,
     endless: bool = False,
@@ -121,8 +123,14 @@ def learning_graph(
     simulated = robot_kind(settings.robot.kind).simulated_time
     require_utf8_paths(out, policy)
     environment, claim = reserve(namespace, simulated, private)
-    probe_devices(settings)
-    range_senses_on_topics(settings)
+    sees = bool(settings.sensor.picture_levels)
+    stepper_for(settings, simulated or robot_kind(settings.robot.kind).on_topics)
+    measures_on_topics(settings)
+    if learn:
+        settings.require_declared_rewards(has_topics=True)
+    if learn and task:
+        raise UserError("a task or chain is named only to perform it, without learning")
+    probe_devices(settings, sees)
     learner: Parameters
     if learn:
         if resume:
@@ -135,7 +143,8 @@ def learning_graph(
     elif policy is None:
         raise UserError("without learning, a policy is needed: name the run that holds it")
     else:
-        GreedyAgent(read_policy(policy), settings, settings.tasks[-1], None)
+        skills = skills_to_perform(task, policy, settings)
+        GreedyAgent([skill.policy() for skill in skills], settings, settings.performed, None)
         run = RunFolder.create(out, settings, performed=policy.name)
         open_store(run.store_file, settings).close()
         learner = {
@@ -144,9 +153,12 @@ def learning_graph(
             "learn": False,
             "endless": endless,
         }
+        learner |= {"task": task} if task else {}
     shared: Parameters = {"config": str(run.settings_file.resolve()), "lockstep": simulated}
-    nodes = device_nodes(settings, shared) | {
-        "stripe_sensor": shared | {"needs_odometry": not simulated},
+    nodes = device_nodes(settings, shared | ({} if sees else {"pictures": False}), sees)
+    if sees:
+        nodes["stripe_sensor"] = shared | {"needs_odometry": not simulated}
+    nodes |= {
         "replay_store": shared | {"store": str(run.store_file.resolve())},
         "dsom_learner": shared | learner,
     }

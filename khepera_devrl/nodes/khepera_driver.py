@@ -14,7 +14,11 @@ from khepera_devrl.nodes import messages, transport
 from khepera_devrl.nodes.lockstep import Lockstep
 from khepera_devrl.nodes.robot_topics import RobotTopics
 from khepera_devrl.nodes.shell import Shell, run_node
-from khepera_devrl.nodes.subscriptions import camera_info_topic, subscribe_to_velocity
+from khepera_devrl.nodes.subscriptions import (
+    camera_info_topic,
+    command_timeout_s,
+    subscribe_to_velocity,
+)
 from khepera_devrl.robot import Camera, Odometry, Robot, Velocity
 from khepera_devrl.robots.driver import Driver
 from khepera_devrl.robots.kinds import open_robot, require_our_driver
@@ -40,7 +44,8 @@ class DriverNode:
         self._advanced_s = time.monotonic()
         if robot.simulated_time:
             self._clock = node.create_publisher(Clock, "/clock", messages.RELIABLE)
-        if isinstance(robot, Camera):
+        self._shows = isinstance(robot, Camera) and node.options.pictures
+        if self._shows:
             self._images = node.create_publisher(
                 Image, node.settings.robot.image_topic, messages.RELIABLE
             )
@@ -62,14 +67,7 @@ class DriverNode:
             node.beside(self._advance_in_real_time)
 
     def _fit_timeout_to_sender(self) -> None:
-        """A keyboard sends one command, and no more until the held key begins to repeat."""
-        node, safety = self._node, self._node.settings.safety
-        topic = node.resolve_topic_name(node.settings.robot.cmd_vel_topic)
-        senders = {sender.node_name for sender in node.get_publishers_info_by_topic(topic)}
-        is_keyboard = senders == {"teleop_twist_keyboard"}
-        self._driver.remote.timeout_s = (
-            safety.key_timeout_s if is_keyboard else safety.command_timeout_s
-        )
+        self._driver.remote.timeout_s = command_timeout_s(self._node)
 
     def _on_led(self, led: int, message: Bool) -> None:
         self._robot.set_led(led, message.data)
@@ -80,7 +78,10 @@ class DriverNode:
             self._advance_in_lockstep()
 
     def _advance_in_lockstep(self) -> None:
-        self._advance()
+        if self._node.settings.listens_to_others:
+            self._advance_in_real_time()
+        else:
+            self._advance()
         self._lockstep.wait_for(self._driver.now_s())
 
     def _advance_in_real_time(self) -> None:
@@ -97,7 +98,7 @@ class DriverNode:
     def _publish(self) -> None:
         if not (self._odometry and self._driver.state):
             return
-        if isinstance(self._robot, Camera):
+        if self._shows and isinstance(self._robot, Camera):
             self._publish_picture(self._robot)
         if self._robot.simulated_time:
             self._clock.publish(Clock(clock=messages.stamp(self._odometry.stamp_s)))

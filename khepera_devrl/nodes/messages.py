@@ -8,6 +8,7 @@ from builtin_interfaces.msg import Time
 from geometry_msgs.msg import Twist
 from nav_msgs.msg import Odometry as OdometryMessage
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.topic_endpoint_info import TopicEndpointInfo
 from sensor_msgs.msg import CameraInfo, Image
 
 from khepera_devrl.arrays import Floats
@@ -21,6 +22,10 @@ LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _CAMERA_FRAME = "camera_optical_frame"
 CAMERA_SCAN_FRAME = "camera_scan"
 """The level frame on the floor under the camera. A scan in it is the navigator's, not a lidar's."""
+
+
+def is_best_effort(endpoint: TopicEndpointInfo) -> bool:
+    return bool(endpoint.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT)
 
 
 def stamp(seconds: float) -> Time:

@@ -1,5 +1,6 @@
 """Publishes a robot's state: odometry, TF, joints, ranges, battery and diagnostics."""
 
+import array
 import importlib.util
 import math
 import time
@@ -8,17 +9,19 @@ from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from geometry_msgs.msg import TransformStamped
 from nav_msgs.msg import Odometry as OdometryMessage
-from sensor_msgs.msg import BatteryState, JointState, Range
+from rclpy.publisher import Publisher
+from sensor_msgs.msg import BatteryState, JointState, LaserScan, Range
 
 from khepera_devrl.nodes import messages
 from khepera_devrl.nodes.shell import Shell
-from khepera_devrl.robot import Odometry, RobotState, Wheels
+from khepera_devrl.robot import Odometry, RobotState, Scan, Wheels
 from khepera_devrl.robots.driver import Driver
 
 _UNMEASURED_VARIANCE = 1e6
 _VELOCITY_VARIANCES = (1e-5, 1e-8, *[_UNMEASURED_VARIANCE] * 3, 5e-3)
 _RADIATION = {"ir": Range.INFRARED, "sonar": Range.ULTRASOUND}
 _SLOW_TOPICS_S = 1.0
+_LIDAR_REACH_M = 100.0
 
 
 class RobotTopics:
@@ -40,6 +43,7 @@ class RobotTopics:
             for kind, sensors in self._sensors.items()
             for sensor in sensors
         }
+        self._scans: Publisher | None = None
         self._transforms = None
         if importlib.util.find_spec("tf2_msgs"):
             from tf2_msgs.msg import TFMessage
@@ -51,6 +55,8 @@ class RobotTopics:
         stamp = messages.stamp(state.stamp_s)
         self._publish_ranges("ir", state.ir_m, stamp)
         self._publish_ranges("sonar", state.sonar_m, stamp)
+        if state.scan:
+            self._publish_scan(state.scan, stamp)
         self._publish_odometry(odometry)
         if self._joints.get_subscription_count() and not math.isnan(self._body.wheel_radius_m):
             speeds = Wheels.of(odometry.velocity, self._body.axle_m)
@@ -109,6 +115,18 @@ class RobotTopics:
             transform.transform.translation.x, transform.transform.translation.y = odometry.pose[:2]
             transform.transform.rotation = message.pose.pose.orientation
             publisher.publish(kind(transforms=[transform]))
+
+    def _publish_scan(self, scan: Scan, stamp: Time) -> None:
+        """Its rays must be evenly spread."""
+        node, robot = self._node, self._node.settings.robot
+        self._scans = self._scans or node.create_publisher(
+            LaserScan, robot.scan_topic, messages.RELIABLE
+        )
+        first, second, *_, last = (scan.angles_rad - math.radians(robot.scan_heading_deg)).tolist()
+        message = LaserScan(angle_min=first, angle_max=last, angle_increment=second - first)
+        message.range_max, message.ranges = _LIDAR_REACH_M, array.array("f", scan.ranges_m)
+        message.header.stamp, message.header.frame_id = stamp, f"{node.frame_prefix}base_link"
+        self._scans.publish(message)
 
     def _publish_ranges(self, kind: str, ranges_m: tuple[float, ...], stamp: Time) -> None:
         for sensor, range_m in zip(self._sensors[kind], ranges_m, strict=False):

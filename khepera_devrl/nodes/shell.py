@@ -42,12 +42,16 @@ class Options(Section):
     """The simulation advances only once its last stamp has been answered on cmd_vel."""
     needs_odometry: bool = False
     """Give no stripes until odometry comes, without which a frozen camera goes unnoticed."""
+    pictures: bool = True
+    """Publish the pictures of a robot that is its own camera."""
     out: str = ""
     """The run's folder."""
     resume: bool = False
     """Go on with the run in that folder."""
     policy: str = ""
     """A run to start from or to perform, or a shipped maze policy."""
+    task: str = ""
+    """What to perform: a task of that run, or several with commas. RUN:TASK is another run's."""
     learn: bool = True
     """Learn, rather than only perform the policy."""
     endless: bool = True

@@ -37,6 +37,15 @@ def subscribe_to_velocity(
     node.create_subscription(kind, topic, receive, NEWEST)
 
 
+def command_timeout_s(node: Shell) -> float:
+    """A keyboard sends one command, and no more until the held key begins to repeat."""
+    safety, topic = node.settings.safety, node.resolve_topic_name(node.settings.robot.cmd_vel_topic)
+    senders = {sender.node_name for sender in node.get_publishers_info_by_topic(topic)}
+    return (
+        safety.key_timeout_s if senders == {"teleop_twist_keyboard"} else safety.command_timeout_s
+    )
+
+
 def camera_info_topic(node: Shell) -> str:
     """The one beside the images, even if those are remapped. A remapping of its own wins."""
 

@@ -32,7 +32,7 @@ class TopicsRobot(Robot, Camera):
     """A robot on topics, for commands that are not nodes. It spins a node of its own."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+        self._settings, self._needs_pictures = settings, bool(settings.sensor.picture_levels)
         self._has_news = False
         self._frame: Frame | None = None
         self._camera_fault: str | None = None
@@ -55,15 +55,19 @@ class TopicsRobot(Robot, Camera):
         started_s, base = time.monotonic(), self._base
         while missing := self._missing():
             self._spin(0.05)
-            is_all_there = base.odometry and self._frame and base.cmd_vel.is_heard
+            is_all_there = base.odometry and not self._lacks_pictures and base.cmd_vel.is_heard
             if time.monotonic() - started_s > (_WATCHDOG_START_S if is_all_there else _DISCOVERY_S):
                 raise UserError(missing)
+
+    @property
+    def _lacks_pictures(self) -> bool:
+        return self._needs_pictures and not self._frame
 
     def _missing(self) -> str | None:
         robot, advice = self._settings.robot, "start the robot, or name the topic with"
         if not self._base.odometry:
             return f"nothing comes on {robot.odom_topic}: {advice} robot.odom_topic"
-        if not self._frame:
+        if self._lacks_pictures:
             return self._camera_fault or f"nothing comes on {robot.image_topic}: {advice} --camera"
         return self._base.trouble
 
@@ -96,7 +100,10 @@ class TopicsRobot(Robot, Camera):
         state = self._base.state()
         sensed_m = self._base.sensed_m(state.stamp_s - self._settings.safety.range_timeout_s)
         ir_m, sonar_m = (tuple(sensed_m[s] for s in own) for own in (self.body.ir, self.body.sonar))
-        return replace(state, ir_m=ir_m, sonar_m=sonar_m)
+        scan, numbers, sensed_s = self._base.sense_topics.newest()
+        return replace(
+            state, ir_m=ir_m, sonar_m=sonar_m, scan=scan, numbers=numbers, sensed_s=sensed_s
+        )
 
     def newest_frame(self) -> Frame | None:
         return self._frame

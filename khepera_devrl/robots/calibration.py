@@ -16,7 +16,7 @@ from khepera_devrl.robots.drive_record import DriveRecord, record_drive
 from khepera_devrl.robots.driven_world import DrivenWorld
 from khepera_devrl.settings import Settings
 from khepera_devrl.settings.reward import Reward
-from khepera_devrl.settings.task import SensorSettings
+from khepera_devrl.settings.sensor import SensorSettings
 from khepera_devrl.vision import tracks
 from khepera_devrl.vision.colour_fit import fit_colour, lost_at_edges
 from khepera_devrl.vision.stripes import StripeSensor, smoothed
@@ -54,6 +54,9 @@ class Calibration(NamedTuple):
 def uncalibrated(settings: Settings, drives: bool = False) -> Settings:
     """A robot on topics reads its range sensors, and may drive, only if an action moves it."""
     changes: dict[str, Any] = {"camera.delay_s": None, "control.turn_scale": 1.0}
+    changes |= {"control.smooth": False, "sensor.ranges": {}, "sensor.topics": {}}
+    if not settings.sensor.colours:
+        changes["sensor.colours"] = SensorSettings().model_dump()["colours"]
     if drives and not settings.moves_straight:
         drive = {"forward_m": mount_calibration.WAY_M}
         changes["actions"] = settings.model_dump()["actions"] | {"calibration_drive": drive}
@@ -103,10 +106,16 @@ def delay_without_a_panel(world: DrivenWorld) -> float:
 def calibrate(world: DrivenWorld, say: Callable[[str], None]) -> Calibration:
     """The world must have been opened with `uncalibrated` settings."""
     settings = world.settings
+    if (first := next(iter(settings.sensor.colours.items())))[1].rows:
+        raise UserError(
+            f"the colour {first[0]} has rows of its own, so it is no panel's: give --no-panel, or "
+            "leave out the task's settings"
+        )
     say("spinning slowly to find the panel")
     spin = _drive(world, [(_SPIN_RAD_S, _SPIN_RAD / _SPIN_RAD_S)])
     sensor = _fit_sensor(spin.pictures, settings.sensor)
-    reader = StripeSensor(sensor.model_copy(update={"rows": (0.0, 1.0)}))
+    whole = {name: hsv.model_copy(update={"rows": None}) for name, hsv in sensor.colours.items()}
+    reader = StripeSensor(sensor.model_copy(update={"rows": (0.0, 1.0), "colours": whole}))
     reader.lens = world.sensor.lens
     share, bearing = _panel(reader, spin.pictures)
     # Turning left, the panel crosses the view from the left, where bearings are positive.
@@ -159,6 +168,9 @@ def _fit_sensor(bands: Pixels, sensor: SensorSettings) -> SensorSettings:
         seen = np.array([smoothed(band, smoothing) for band in bands])
         colours, error = {}, 0.01 * smoothing
         for name, expected in sensor.colours.items():
+            if expected.rows:  # The spin has only the common band.
+                colours[name] = expected
+                continue
             fit = fit_colour(seen, expected)
             if fit is None:
                 raise UserError(
@@ -215,11 +227,11 @@ def _judge_reward(
     settings: Settings, reader: StripeSensor, bands: Pixels, yaws: Floats
 ) -> tuple[bool, str]:
     task = settings.tasks[0]
-    if set(task.senses) - set(settings.sensor.colours):
+    if set(task.senses) - set(settings.sensor.colours) or not task.is_a_threshold:
         return True, "the first task needs more than colours, so a spin cannot judge its reward"
     levels = np.array([reader.read(band).ravel() for band in bands])
     levels = np.pad(levels, [(0, 0), (0, len(settings.sensor.inputs) - levels.shape[1])])
-    rewarded = Reward.of(task, settings)(levels) * (yaws - yaws[0] < math.tau)
+    rewarded = Reward(task, settings)(levels) * (yaws - yaws[0] < math.tau)
     window_deg = math.degrees(rewarded @ np.abs(np.gradient(yaws)))
     turns = [abs(action.turn_deg) for action in settings.actions.values() if action.turn_deg]
     verdict = f"the reward comes over {window_deg:.0f} degrees of heading"

@@ -1,4 +1,4 @@
-"""A robot with wheels and a camera as a world, in one process."""
+"""A robot with wheels and senses as a world, in one process."""
 
 import math
 import time
@@ -9,14 +9,16 @@ import numpy as np
 
 from khepera_devrl.arrays import Floats
 from khepera_devrl.control.freeze import FreezeWatch
-from khepera_devrl.control.stepper import Reading, Stepper
+from khepera_devrl.control.measures import Measures
+from khepera_devrl.control.smooth_stepper import stepper_for
+from khepera_devrl.control.stepper import Reading
 from khepera_devrl.processes.interruption import Stopped
 from khepera_devrl.robot import Camera, Frame, Odometry, Robot, Velocity
 from khepera_devrl.robots.driver import Driver
 from khepera_devrl.robots.world import World
-from khepera_devrl.senses import RangeSenses
 from khepera_devrl.settings import Settings
 from khepera_devrl.settings.task import Action
+from khepera_devrl.transitions import Outcome
 from khepera_devrl.vision.stripes import StripeSensor
 
 _SAY_AFTER_S = 1.0
@@ -29,21 +31,29 @@ class DrivenWorld(World):
     def __init__(
         self,
         robot: Robot,
-        camera: Camera,
+        camera: Camera | None,
         settings: Settings,
         stop: Event,
         say: Callable[[str], None],
     ) -> None:
-        self._range_senses = RangeSenses(settings.sensor.extra_senses, robot.body)
+        """`camera` may be None if no sense needs it."""
+        self._measures = Measures(settings, robot.body)
         self.settings, self.real_time = settings, not robot.simulated_time
         self.driver = Driver(robot, settings.safety)
         self.camera, self._stop, self._say = camera, stop, say
         self.sensor = StripeSensor(settings.sensor)
-        self._stepper = Stepper(settings, robot.simulated_time)
-        self._actions = list(settings.actions.values())
+        self._stepper = stepper_for(settings, robot.simulated_time)
+        self._sees = bool(settings.sensor.picture_levels)
+        self._measured: Floats | None = None
         self._frame_stamp_s = -math.inf
         self._freeze_watch = FreezeWatch(settings)
         self._said: str | None = None
+
+    @property
+    def trouble(self) -> str | None:
+        """Why a robot that is driven by hand does not move, or gives no readings."""
+        lacking = self._measures.lacking
+        return f"waiting for {lacking}" if lacking else self.driver.controller.objection
 
     def read(self) -> Floats:
         driver, stepper, started_s = self.driver, self._stepper, time.monotonic()
@@ -53,24 +63,23 @@ class DrivenWorld(World):
                 return stepper.reading.levels
             if time.monotonic() - started_s > _SAY_AFTER_S:
                 self._explain(driver.trouble)
-            _, frame = self.sense()
-            if reading := frame and self._reading(frame):
+            if reading := self.next_reading(stepper.delay_s)[1]:
                 stepper.on_reading(reading, driver.now_s())
 
-    def act(self, action: int) -> Floats | None:
+    def act(self, move: Action) -> Outcome | None:
         chosen_from = self._stepper.reading
         self.read()
-        return self.perform(self._actions[action]) if self._stepper.reading is chosen_from else None
+        return self.perform(move) if self._stepper.reading is chosen_from else None
 
-    def perform(self, action: Action) -> Floats | None:
+    def perform(self, action: Action) -> Outcome | None:
         self.read()
         self._stepper.start(action, self.driver.now_s())
-        levels = self.read()
+        self.read()
         if self._stepper.broken:
             self._explain(f"dropped an action: {self._stepper.broken}")
             return None
         self._said = None
-        return levels
+        return self._stepper.outcome()
 
     def turn(self, angle_rad: float) -> None:
         pieces = math.ceil(abs(angle_rad) / _LONGEST_TURN_RAD)
@@ -89,21 +98,37 @@ class DrivenWorld(World):
         """The robot's next odometry, and the camera's frame if it is new."""
         if self._stop.is_set():
             raise Stopped
-        odometry, frame = self.driver.sense(), self.camera.newest_frame()
+        odometry, frame = self.driver.sense(), self.camera and self.camera.newest_frame()
         if odometry:
             self._freeze_watch.on_odometry(odometry)
-        if frame is None or frame.stamp_s == self._frame_stamp_s:
+        if not (frame and self.camera) or frame.stamp_s == self._frame_stamp_s:
             return odometry, None
         self._frame_stamp_s = frame.stamp_s
         self.sensor.lens = self.camera.lens or self.sensor.lens
         return odometry, None if self._freeze_watch.is_frozen(frame) else frame
 
-    def _reading(self, frame: Frame) -> Reading | None:
-        body, state = self.driver.robot.body, self.driver.state
-        of_ranges = self._range_senses.read(body.ranges_in(state) if state else {})
-        if of_ranges is None:
-            return None
-        return Reading(frame.stamp_s, np.append(self.sensor.levels(frame.rgb), of_ranges))
+    def next_reading(self, delay_s: float | None) -> tuple[Odometry | None, Reading | None]:
+        """The robot's next odometry, and a reading if there is a new one.
+
+        For a robot in motion, `delay_s` says how much older a picture is than its stamp.
+        """
+        (odometry, frame), measures = self.sense(), self._measures
+        if not (state := self.driver.state):
+            return odometry, None
+        if odometry:
+            ranges_m = self.driver.robot.body.ranges_in(state)
+            self._measured = measures.read(ranges_m, state.scan, state.numbers)
+            self._stepper.lacking = measures.lacking
+            if self._measured is not None:
+                measures.note(state.stamp_s, self._measured)
+        if (measured := self._measured) is None or not (frame if self._sees else odometry):
+            return odometry, None
+        if not (frame and self._sees):
+            return odometry, Reading(state.stamp_s, measured, state.sensed_s)
+        if delay_s is not None:
+            measured = measures.noted_near(frame.stamp_s - delay_s)
+        levels = np.append(self.sensor.levels(frame.rgb), measured)
+        return odometry, Reading(frame.stamp_s, levels, state.sensed_s)
 
     def _explain(self, trouble: str | None) -> None:
         if trouble and trouble != self._said:

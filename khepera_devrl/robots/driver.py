@@ -21,6 +21,7 @@ class Driver:
         self.controller = Controller(self.remote, safety, robot.body)
         self.odometer = Odometer(robot.body.axle_m)
         self.state: RobotState | None = None
+        self.odometry: Odometry | None = None
         self._on_robot_time = lockstep and robot.simulated_time
         self._lock = threading.Lock()
 
@@ -51,6 +52,7 @@ class Driver:
             return None
         with self._lock:
             self.state, odometry = state, self.odometer.update(state)
+            self.odometry = odometry
             self.controller.observe(state, odometry, self.now_s())
         return odometry
 

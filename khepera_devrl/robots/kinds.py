@@ -14,12 +14,13 @@ from importlib.metadata import EntryPoint, entry_points
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
+from khepera_devrl.control.measures import Measures
 from khepera_devrl.errors import UserError
 from khepera_devrl.passwords import HIDDEN
 from khepera_devrl.robot import Body, Camera, Robot
 from khepera_devrl.robots.khepera.body import KHEPERA
-from khepera_devrl.senses import RangeSenses
 from khepera_devrl.settings import Settings
+from khepera_devrl.settings.environment import ENVIRONMENT
 from khepera_devrl.settings.robot import OWN_ROBOT
 
 if TYPE_CHECKING:
@@ -111,6 +112,8 @@ def robot_kind(name: str) -> RobotKind:
         return _BUILT_IN[name]
     if name == OWN_ROBOT:
         raise UserError("this is for a program's own robot: give that to khepera_devrl.learn")
+    if name == ENVIRONMENT:
+        raise UserError("this is for a Gymnasium environment: name that with learn --gym")
     added = entry_points(group=ENTRY_POINT_GROUP)
     if name not in added.names:
         known = ", ".join([*_BUILT_IN, *sorted(added.names)])
@@ -146,10 +149,10 @@ def require_our_driver(settings: Settings) -> None:
         raise UserError("a robot on ROS topics has its own driver: choose another robot")
 
 
-def range_senses_on_topics(settings: Settings) -> tuple[Body, RangeSenses]:
+def measures_on_topics(settings: Settings) -> tuple[Body, Measures]:
     """For a learner that has only the robot's topics: its body, and the senses that read it."""
     body = robot_kind(settings.robot.kind).body or Body(KHEPERA.axle_m, math.inf)
-    return body, RangeSenses(settings.sensor.extra_senses, body)
+    return body, Measures(settings, body)
 
 
 def open_robot(settings: Settings) -> Robot:

@@ -1,31 +1,23 @@
-"""A robot as the learning loops see it: whole actions in, readings out."""
+"""A robot as the learning loops see it: whole moves in, readings out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
 
 from khepera_devrl.arrays import Floats
 from khepera_devrl.robot import Device
+from khepera_devrl.settings.task import Action
+from khepera_devrl.transitions import Outcome
 
 
 class World(Device, ABC):
-    """What a learning loop acts in: it takes an action, and gives the reading after it."""
+    """What a learning loop acts in: it takes a move, and gives the reading after it."""
 
     real_time = False
-    """Whether an action costs time that must not be spent waiting for a disk or a fit."""
+    """Whether a move costs time that must not be spent waiting for a disk or a fit."""
 
     @abstractmethod
     def read(self) -> Floats:
-        """A reading of the robot at rest."""
+        """The reading that the next move starts from."""
 
     @abstractmethod
-    def act(self, action: int) -> Floats | None:
-        """The reading after the action, or None if the two cannot be paired."""
-
-    def steps(self, choose: Callable[[Floats], int]) -> Iterator[tuple[Floats, int, Floats]]:
-        """True (reading, action, next reading) triples, for as long as they are asked for."""
-        while True:
-            levels = self.read()
-            action = choose(levels)
-            next_levels = self.act(action)
-            if next_levels is not None:
-                yield levels, action, next_levels
+    def act(self, move: Action) -> Outcome | None:
+        """What the move led to, or None if that cannot be paired with the last reading."""

@@ -12,14 +12,17 @@ from khepera_devrl.errors import UserError
 from khepera_devrl.runs.files import write_whole
 from khepera_devrl.runs.folder import RunFolder
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _SHIPPED = Path(__file__).parents[1] / "data"
 
 Arrays = dict[str, np.ndarray]
 
 
-def write_checkpoint(path: Path, kind: str, facts: dict[str, Any], arrays: Arrays) -> None:
-    header = json.dumps({"version": FORMAT_VERSION, "kind": kind, "facts": facts})
+def write_checkpoint(
+    path: Path, kind: str, facts: dict[str, Any], arrays: Arrays, version: int = 1
+) -> None:
+    """Version 2 is the developmental learner's, with endings and scaled inputs."""
+    header = json.dumps({"version": version, "kind": kind, "facts": facts})
     packed = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     write_whole(path, safetensors.numpy.save(packed, {"khepera_devrl": header}))
 
@@ -54,7 +57,7 @@ def _read(path: Path, with_arrays: bool) -> tuple[str, dict[str, Any], Arrays]:
         version, kind, facts = header["version"], header["kind"], header["facts"]
     except (SafetensorError, KeyError, TypeError, ValueError) as error:
         raise UserError(f"{path} is cut off, damaged or no checkpoint: {error}") from None
-    if version != FORMAT_VERSION:
+    if version not in range(1, FORMAT_VERSION + 1):
         raise UserError(f"{path} has checkpoint format {version}: upgrade khepera_devrl")
     return str(kind), facts, arrays
 

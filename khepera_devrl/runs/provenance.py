@@ -13,7 +13,8 @@ from khepera_devrl.settings.arena import ArenaSettings
 from khepera_devrl.settings.loading import validate
 from khepera_devrl.settings.robot import OWN_ROBOT, SIMULATED_ROBOTS
 from khepera_devrl.settings.section import Name, Section
-from khepera_devrl.settings.task import Action, Condition, SensorSettings
+from khepera_devrl.settings.sensor import SensorSettings
+from khepera_devrl.settings.task import Action, Episode, RewardPart
 
 
 class Provenance(Section):
@@ -24,18 +25,24 @@ class Provenance(Section):
     robot: Name | None = None
     sensor: SensorSettings | None = None
     moves: dict[Name, Action] | None = None
-    rewards: tuple[tuple[Condition, ...], ...] | None = None
-    """Each task's conditions."""
+    rewards: tuple[tuple[RewardPart, ...], ...] | None = None
+    """Each task's reward."""
+    episodes: tuple[Episode, ...] | None = None
+    """Each task's endings, if any has them."""
     arena: ArenaSettings | None = None
     """The room, if it was a simulated one."""
 
     @classmethod
     def of(cls, settings: Settings) -> Provenance:
+        if settings.environment:
+            return cls(robot=settings.robot.kind)
+        episodes = tuple(task.episode for task in settings.tasks)
         return cls(
             robot=settings.robot.kind,
             sensor=settings.sensor,
             moves=settings.actions,
             rewards=tuple(task.reward for task in settings.tasks),
+            episodes=episodes if any(episode.can_end for episode in episodes) else None,
             arena=settings.arena if settings.robot.kind in SIMULATED_ROBOTS else None,
         )
 
@@ -56,7 +63,7 @@ class Provenance(Section):
                 f"{where} was recorded on {_robot_name(self.robot)}, and takes no transitions "
                 f"from {_robot_name(new.robot)}: choose another --out"
             )
-        for key in ("sensor", "moves", "rewards", "arena"):
+        for key in ("sensor", "moves", "rewards", "episodes", "arena"):
             ours, theirs = getattr(self, key), getattr(new, key)
             if ours and theirs and ours != theirs:
                 raise UserError(

@@ -20,7 +20,7 @@ from khepera_devrl.runs.locks import locked_file
 from khepera_devrl.runs.provenance import Provenance
 from khepera_devrl.transitions import Layout, Recording, Transition, Transitions
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _APPLICATION_ID = 0x4B335254
 _SCHEMA = f"""
 PRAGMA application_id = {_APPLICATION_ID};
@@ -34,10 +34,14 @@ CREATE TABLE transitions (
     action INTEGER NOT NULL,
     reward REAL NOT NULL,
     next_levels BLOB NOT NULL,
+    ended INTEGER NOT NULL DEFAULT 0,
+    refused INTEGER NOT NULL DEFAULT 0,
     UNIQUE (run_id, sequence)
 );
 """
 _COLUMNS = "levels, action, reward, next_levels"
+_FLAGS = ("ended", "refused")
+"""The columns that format 2 added."""
 _BUSY_S = 5.0
 _LEVEL = np.dtype("<f8")
 
@@ -88,13 +92,15 @@ class Store(Device):
             on_failure.callback(self._database.close)
             if self._one("PRAGMA application_id") != _APPLICATION_ID:
                 raise UserError(f"{path} is an SQLite file, but not a replay store")
-            if (version := self._one("PRAGMA user_version")) != FORMAT_VERSION:
+            if not 1 <= (version := self._one("PRAGMA user_version")) <= FORMAT_VERSION:
                 raise UserError(f"{path} has store format {version}: upgrade khepera_devrl")
             rows = self._database.execute("SELECT key, json FROM about")
             self.about: dict[str, Any] = {key: json.loads(value) for key, value in rows}
             self.layout = Layout(tuple(self.about["inputs"]), tuple(self.about["actions"]))
             if writable:
                 self._begin_writing()
+                if version < FORMAT_VERSION:
+                    self._upgrade()
             on_failure.pop_all()
 
     def _begin_writing(self) -> None:
@@ -108,6 +114,16 @@ class Store(Device):
                 if "BUSY" not in error.sqlite_errorname or time.monotonic() > deadline_s:
                     raise
                 time.sleep(0.01)
+
+    def _upgrade(self) -> None:
+        """To format 2, in one transaction. Another writer may have done it meanwhile."""
+        with self._database:
+            self._database.execute("BEGIN IMMEDIATE")
+            if self._one("PRAGMA user_version") == 1:
+                for flag in _FLAGS:
+                    column = f"{flag} INTEGER NOT NULL DEFAULT 0"
+                    self._database.execute(f"ALTER TABLE transitions ADD COLUMN {column}")
+                self._database.execute("PRAGMA user_version = 2")
 
     @classmethod
     def for_writing(cls, path: Path, layout: Layout, /, **about: Any) -> Store:
@@ -157,7 +173,8 @@ class Store(Device):
 
     def read(self, skip: int = 0) -> Recording:
         with self._explained():
-            query = f"SELECT {_COLUMNS} FROM transitions ORDER BY id LIMIT -1 OFFSET ?"
+            flags = ", ".join(_FLAGS) if self._one("PRAGMA user_version") > 1 else "0, 0"
+            query = f"SELECT {_COLUMNS}, {flags} FROM transitions ORDER BY id LIMIT -1 OFFSET ?"
             rows = self._database.execute(query, (skip,)).fetchall()
             shape = (len(rows), len(self.layout.inputs))
             data = Transitions(
@@ -166,6 +183,8 @@ class Store(Device):
                 np.array([row[2] for row in rows], dtype=np.float64),
                 np.frombuffer(b"".join(row[3] for row in rows), _LEVEL).reshape(shape),
                 np.ones(len(rows)),
+                np.array([row[4] for row in rows], dtype=bool),
+                np.array([row[5] for row in rows], dtype=bool),
             )
         data.require_valid(self.layout, str(self.path))
         return Recording(self.layout, data, self.about)
@@ -191,11 +210,11 @@ def _insert(
     database: sqlite3.Connection, run_id: str, first: int, rows: Sequence[Transition]
 ) -> None:
     values = (
-        (run_id, number, _pack(row.levels), row.action, row.reward, _pack(row.next_levels))
-        for number, row in enumerate(rows, first)
+        (run_id, number, _pack(levels), action, reward, _pack(next_levels), ended, refused)
+        for number, (levels, action, reward, next_levels, ended, refused) in enumerate(rows, first)
     )
-    insert = f"INSERT OR IGNORE INTO transitions (run_id, sequence, {_COLUMNS})"
-    database.executemany(f"{insert} VALUES (?, ?, ?, ?, ?, ?)", values)
+    insert = f"INSERT OR IGNORE INTO transitions (run_id, sequence, {_COLUMNS}, ended, refused)"
+    database.executemany(f"{insert} VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values)
 
 
 def _pack(levels: np.ndarray) -> bytes:

@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any, Self
 
 import yaml
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from khepera_devrl.errors import UserError
 from khepera_devrl.passwords import without_password
 from khepera_devrl.settings import loading
 from khepera_devrl.settings.arena import ArenaSettings
+from khepera_devrl.settings.environment import MAX_ACTIONS, EnvironmentSettings
 from khepera_devrl.settings.learner import PRESETS, GrowthSettings, LearnerSettings
 from khepera_devrl.settings.navigator import NavigatorSettings
 from khepera_devrl.settings.parameter_file import LEARNING_NODES as LEARNING_NODES
@@ -26,7 +27,8 @@ from khepera_devrl.settings.robot import (
     SafetySettings,
 )
 from khepera_devrl.settings.section import Name, Section
-from khepera_devrl.settings.task import REFERENCE_ACTIONS, Action, SensorSettings, Task
+from khepera_devrl.settings.sensor import SensorSettings
+from khepera_devrl.settings.task import REFERENCE_ACTIONS, Action, Task
 from khepera_devrl.transitions import Layout
 
 
@@ -38,10 +40,14 @@ class Settings(Section):
     enable_stamped_cmd_vel: bool = False
     """Our driver takes TwistStamped instead of Twist, as in Nav2. Senders follow the receiver."""
     sensor: SensorSettings = SensorSettings()
-    actions: dict[Name, Action] = Field(default=REFERENCE_ACTIONS, min_length=2, max_length=32)
+    actions: dict[Name, Action] = Field(
+        default=REFERENCE_ACTIONS, min_length=2, max_length=MAX_ACTIONS
+    )
     """What the robot can do."""
     tasks: tuple[Task, ...] = Field(default=(Task(),), min_length=1, max_length=32)
     """What it learns, in order."""
+    chain: tuple[Name, ...] = Field(default=(), max_length=100)
+    """Tasks that are performed in a loop, each until it succeeds."""
     learner: LearnerSettings = LearnerSettings()
     growth: GrowthSettings = GrowthSettings()
     arena: ArenaSettings = ArenaSettings()
@@ -51,6 +57,17 @@ class Settings(Section):
     safety: SafetySettings = SafetySettings()
     navigation: NavigationSettings = NavigationSettings()
     navigator: NavigatorSettings = NavigatorSettings()
+    environment: EnvironmentSettings | None = None
+    """Written by learn, in a run on a Gymnasium environment."""
+
+    @field_validator("tasks")
+    @classmethod
+    def _complete(cls, tasks: tuple[Task, ...], info: ValidationInfo) -> tuple[Task, ...]:
+        sensor = info.data.get("sensor") or SensorSettings()
+        levels = {
+            name: len(sensor.senses[name]) for name in (*sensor.colours, *sensor.extra_senses)
+        }
+        return tuple(task.completed(levels) for task in tasks)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -65,10 +82,14 @@ class Settings(Section):
                     raise ValueError(f"task {task.name!r} has the unknown action {name!r}")
             if all(self.actions[name].late for name in task.actions or self.actions):
                 raise ValueError(f"task {task.name!r} needs an action that is not late")
+        if unknown := set(self.chain) - {task.name for task in self.tasks}:
+            raise ValueError(f"setting 'chain' has the unknown task {unknown.pop()!r}")
         return self
 
     @property
     def layout(self) -> Layout:
+        if self.environment:
+            return Layout(self.environment.inputs, self.environment.actions)
         return Layout(self.sensor.inputs, tuple(self.actions))
 
     @property
@@ -77,7 +98,19 @@ class Settings(Section):
 
     @property
     def moves_straight(self) -> bool:
-        return any(action.forward_m for action in self.actions.values())
+        """Whether any action or reset leaves the spot."""
+        resets = (any(move.forward_m) for task in self.tasks for move in task.episode.reset)
+        return any(action.forward_m for action in self.actions.values()) or any(resets)
+
+    def drives(self, task: Task) -> bool:
+        return any(self.actions[name].forward_m for name in task.actions or self.actions)
+
+    def seen_by(self, task: Task) -> tuple[str, ...]:
+        """The senses that the learner gets for that task."""
+        measured = (*self.sensor.ranges, *self.sensor.topics)
+        if task.sees or not set(task.senses).difference(measured):
+            return task.sees or tuple(self.sensor.senses)
+        return tuple(dict.fromkeys((*task.senses, *measured)))
 
     def updated(self, dotted: Mapping[str, Any]) -> "Settings":
         return loading.validate(Settings, loading.apply(self.model_dump(), dotted.items()))
@@ -108,10 +141,34 @@ class Settings(Section):
         """The task of that name, or else the last."""
         return next((task for task in self.tasks if task.name == name), self.tasks[-1])
 
+    @property
+    def performed(self) -> tuple[Task, ...]:
+        """The tasks of the chain, or else the last task."""
+        return tuple(map(self.task, self.chain)) or self.tasks[-1:]
+
+    @property
+    def listens_to_others(self) -> bool:
+        """Whether a sense or a reward comes from a topic, whose publisher keeps to real time."""
+        return bool(self.sensor.topics) or any(task.from_topic for task in self.tasks)
+
+    def require_declared_rewards(
+        self, has_function: bool = False, has_topics: bool = False
+    ) -> None:
+        """Refuses a task whose reward would have to come from where none can."""
+        for task in self.tasks:
+            if task.from_topic and not has_topics:
+                raise UserError(f"a reward on {task.from_topic.topic} needs the ROS graph: use up")
+            if not (task.reward or has_function):
+                raise UserError(
+                    f"task {task.name!r} declares no reward: give it one, or give a function to "
+                    "khepera_devrl.learn"
+                )
+
     def is_reference_task(self) -> bool:
         def essence(of: Settings) -> tuple[object, ...]:
-            sensor = of.sensor.model_dump(include={"stripes", "fov_deg", "proximity", "extra"})
-            return (sensor, of.actions, of.arena, [task.reward for task in of.tasks])
+            tasks = [(task.reward, task.episode, task.scored_steps) for task in of.tasks]
+            sensor = of.sensor.stripes, of.sensor.fov_deg, of.sensor.extra_senses
+            return (sensor, of.sensor.ranges, of.sensor.topics, of.actions, of.arena, tasks)
 
         return essence(self) == essence(Settings())
 

@@ -12,12 +12,14 @@ class LearnerSettings(Section):
     """The learning rule: default refits on the whole memory; talk is online Q-learning."""
     map_side: int = Field(default=8, ge=2, le=32)
     """The self-organising map (DSOM) is a square grid of this many neurons a side."""
+    largest_map_side: int = Field(default=12, ge=3, le=32)
+    """A map that grows stops at this many neurons a side."""
     map_rate: float = Field(default=0.3, gt=0, le=1)
     """The DSOM's learning rate."""
     elasticity: float = Field(default=0.6, gt=0, le=100)
     """How far a DSOM neuron pulls its neighbours along."""
-    discount: float = Field(default=0.6, ge=0, le=0.99)
-    """The discount factor: what a reward is worth when it comes one action later."""
+    discount: float | None = Field(default=None, ge=0, le=0.99)
+    """What a reward is worth when it comes one action later. By default, the learner chooses."""
     exploration: float = Field(default=0.05, ge=0, le=1)
     """Share of the actions that are drawn at random while learning."""
     curiosity: float = Field(default=3.0, ge=0, le=100)

@@ -18,7 +18,7 @@ from khepera_devrl.transitions import NAME_PATTERN
 MAX_FILE_BYTES = 100_000
 _LONGEST_NAME = 250
 # These tables are lists in spirit: a file that gives one gives all of it.
-_REPLACED_WHOLE = ("actions", "panels", "colours")
+_REPLACED_WHOLE = ("actions", "panels", "colours", "ranges", "topics")
 _ENTRY: dict[Any, str] = {tuple: "0.", dict: "NAME."}
 
 Model = TypeVar("Model", bound=BaseModel)

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from khepera_devrl.settings.section import Name, Section
-from khepera_devrl.settings.task import ColourRange
+from khepera_devrl.settings.sensor import ColourRange
 
 
 class NavigatorSettings(Section):

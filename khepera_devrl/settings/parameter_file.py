@@ -22,7 +22,7 @@ NAVIGATOR_NODES = ("camera", "khepera_driver", "navigator")
 WIRING = (
     *("use_sim_time", "start_type_description_service", "qos_overrides"),
     *("lockstep", "needs_odometry", "out", "resume", "policy", "learn", "endless", "store"),
-    *("dataset", "sample", "env", "episodes", "hurry", "scores"),
+    *("dataset", "sample", "env", "episodes", "hurry", "scores", "pictures", "task"),
     *("find", "to", "explore", "return", "map"),
 )
 _OUR_NODES = (*LEARNING_NODES, *MAZE_NODES, "navigator")

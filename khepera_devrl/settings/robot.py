@@ -1,16 +1,15 @@
 """The robot, its camera, and how it is driven."""
 
-from typing import Annotated, Self
+from typing import Self
 
 from pydantic import Field, model_validator
 
-from khepera_devrl.settings.section import Name, Section
+from khepera_devrl.settings.section import Name, Section, Topic
 
 OWN_ROBOT = "own"
 """The kind of a `Robot` that a user's own program made and gave to `khepera_devrl.learn`."""
 SIMULATED_ROBOTS = ("sim", "gazebo")
 """The kinds that drive in the room of the `arena` settings."""
-_TOPIC = r"^/?[A-Za-z_][A-Za-z0-9_]*(/[A-Za-z_][A-Za-z0-9_]*)*$"
 
 
 class RobotSettings(Section):
@@ -24,13 +23,17 @@ class RobotSettings(Section):
     """The Khepera's true wheel diameter over the nominal 41 mm."""
     sonar_mask: int = Field(default=4, ge=0, le=31)
     """One bit per ultrasound sensor, from the left: 4 is the front one, 31 all."""
-    image_topic: str = Field(default="image_raw", pattern=_TOPIC)
+    image_topic: Topic = "image_raw"
     """Where the camera's images are."""
-    odom_topic: str = Field(default="odom", pattern=_TOPIC)
+    odom_topic: Topic = "odom"
     """Where the odometry is."""
-    cmd_vel_topic: str = Field(default="cmd_vel", pattern=_TOPIC)
+    cmd_vel_topic: Topic = "cmd_vel"
     """Where velocity commands go."""
-    range_topics: tuple[Annotated[str, Field(pattern=_TOPIC)], ...] | None = None
+    scan_topic: Topic = "scan"
+    """Where the laser scan is, for a sense with scan_sectors."""
+    scan_heading_deg: float = Field(default=0.0, ge=-360, le=360)
+    """Where that scan's angle 0 looks: 0 is ahead and 90 left."""
+    range_topics: tuple[Topic, ...] | None = None
     """The LaserScan and Range topics that guard a robot on topics. By default, all that it has."""
     range_directions_deg: tuple[float, ...] = ()
     """Where each of range_topics looks: 0 is ahead and 90 left. By default, as its frame does."""
@@ -68,10 +71,12 @@ class CameraSettings(Section):
 
 
 class ControlSettings(Section):
+    smooth: bool = False
+    """Do not stop between actions. With a real camera, it needs camera.delay_s."""
     turn_rad_s: float = Field(default=1.5, ge=0.1, le=6)
     """Top speed of an action's turn."""
     forward_m_s: float = Field(default=0.06, ge=0.015, le=0.5)
-    """Top speed of an action's straight move."""
+    """Top speed of an action's drive."""
     turn_scale: float = Field(default=1.0, ge=0.5, le=2)
     """The true turn over the turn by odometry, which calibrate measures."""
     settle_s: float = Field(default=0.1, ge=0, le=5)

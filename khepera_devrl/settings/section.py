@@ -8,6 +8,9 @@ from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationInfo, f
 from khepera_devrl.transitions import NAME_PATTERN
 
 Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN)]
+Topic = Annotated[
+    str, StringConstraints(pattern=r"^/?[A-Za-z_][A-Za-z0-9_]*(/[A-Za-z_][A-Za-z0-9_]*)*$")
+]
 
 
 class UnexpectedBooleanError(ValueError):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from khepera_devrl.arrays import Floats, Pixels
-from khepera_devrl.settings.task import ColourRange
+from khepera_devrl.settings.sensor import ColourRange
 from khepera_devrl.vision.stripes import colour_mask, to_hsv
 
 _LEAST_CONTRAST = 0.15

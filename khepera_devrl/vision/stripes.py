@@ -8,7 +8,7 @@ import numpy as np
 from khepera_devrl.arrays import Floats, Pixels
 from khepera_devrl.robot import Lens
 from khepera_devrl.senses import PictureSenses
-from khepera_devrl.settings.task import ColourRange, SensorSettings
+from khepera_devrl.settings.sensor import ColourRange, SensorSettings
 
 
 @lru_cache(maxsize=16)
@@ -45,8 +45,9 @@ def colour_mask(hsv: Pixels, colour: ColourRange) -> Pixels:
     """A mask that is 255 where a pixel is in the colour range, and 0 elsewhere."""
     low, high = (round(hue / 2) for hue in colour.hue_deg)
     floor = (round(colour.min_saturation * 255), round(colour.min_value * 255))
+    ceiling = (round(colour.max_saturation * 255), round(colour.max_value * 255))
     spans = [(low, high)] if low <= high else [(low, 180), (0, high)]
-    masks = [cv2.inRange(hsv, (first, *floor), (last, 255, 255)) for first, last in spans]
+    masks = [cv2.inRange(hsv, (first, *floor), (last, *ceiling)) for first, last in spans]
     return np.asarray(reduce(np.bitwise_or, masks))
 
 
@@ -58,22 +59,27 @@ class StripeSensor:
         self.lens = Lens.of_fov(settings.fov_deg)
         self._extra = PictureSenses(settings.extra_senses)
 
-    def band(self, height: int) -> slice:
-        """The image rows that are read."""
-        top = min(int(self.settings.rows[0] * height), height - 1)
-        return slice(top, max(top + 1, round(self.settings.rows[1] * height)))
+    def band(self, height: int, rows: tuple[float, float] | None = None) -> slice:
+        """The image rows of a band, which is `sensor.rows` by default."""
+        upper, lower = rows or self.settings.rows
+        top = min(int(upper * height), height - 1)
+        return slice(top, max(top + 1, round(lower * height)))
 
     def masks(self, rgb: Pixels) -> list[Pixels]:
-        hsv = to_hsv(smoothed(rgb[self.band(len(rgb))], self.settings.smoothing))
-        return [colour_mask(hsv, colour) for colour in self.settings.colours.values()]
+        """For each colour, its pixels in its band."""
+        colours, smoothing = self.settings.colours.values(), self.settings.smoothing
+        bands = {colour.rows for colour in colours}
+        hsv = {rows: to_hsv(smoothed(rgb[self.band(len(rgb), rows)], smoothing)) for rows in bands}
+        return [colour_mask(hsv[colour.rows], colour) for colour in colours]
 
     def read(self, rgb: Pixels) -> Floats:
         """The levels from 0 to 1, [colours, stripes], with the leftmost stripe first."""
-        masks = self.masks(rgb)
+        if not (masks := self.masks(rgb)):
+            return np.zeros((0, self.settings.stripes))
         sums = np.vstack([cv2.reduce(mask, 0, cv2.REDUCE_SUM, dtype=cv2.CV_32S) for mask in masks])
         sums = _widened(sums, self.settings.edge_growth * rgb.shape[1])
         weights = column_weights(self.lens, rgb.shape[1], self.settings.stripes)
-        levels = np.minimum(sums @ weights.T / (255 * len(masks[0])), 1.0)
+        levels = np.minimum(sums @ weights.T / [[255 * len(mask)] for mask in masks], 1.0)
         # Readings travel as float32, so every route rounds alike and gives the same transitions.
         return np.asarray(levels.astype(np.float32), dtype=np.float64)
 
@@ -87,19 +93,21 @@ class StripeSensor:
     def draw(self, rgb: Pixels) -> Pixels:
         """The image with all but the mask dimmed, and the stripes and their levels on top."""
         height, width = rgb.shape[:2]
-        band, levels = self.band(height), self.read(rgb)
-        picture = rgb // 2
-        mask = np.bitwise_or.reduce(self.masks(rgb)) > 0
-        picture[band][mask] = rgb[band][mask]
+        bands = [self.band(height, colour.rows) for colour in self.settings.colours.values()]
+        picture, levels = rgb // 2, self.read(rgb)
+        for band, mask in zip(bands, self.masks(rgb), strict=True):
+            picture[band][mask > 0] = rgb[band][mask > 0]
         angles = self.lens.column_edges_rad(width)
         edges = np.linspace(angles[0], angles[-1], self.settings.stripes + 1)
         columns = np.interp(edges, angles, np.arange(width + 1)).round().astype(int).tolist()
         scale = min(width / self.settings.stripes / 110, height / 250)
         white = (255, 255, 255)
         for stripe, left in enumerate(columns[:-1]):
-            cv2.rectangle(picture, (left, band.start), (columns[stripe + 1] - 1, band.stop), white)
-            for line, level in enumerate(levels[:, stripe], start=1):
-                corner = (left + 3, band.stop + round(line * 32 * scale))
+            right = columns[stripe + 1] - 1
+            for line, (band, level) in enumerate(zip(bands, levels[:, stripe], strict=True), 1):
+                cv2.rectangle(picture, (left, band.start), (right, band.stop), white)
+                below = band.stop + round(line * 32 * scale)
+                corner = (left + 3, below if below < height else band.start - below + band.stop)
                 font = cv2.FONT_HERSHEY_SIMPLEX
                 cv2.putText(picture, f"{level:.2f}", corner, font, scale, white, 1, cv2.LINE_AA)
         return picture

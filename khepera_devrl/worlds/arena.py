@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from khepera_devrl.control.measures import SIMULATED_RAYS_RAD
 from khepera_devrl.control.stepper import SIMULATED_TICK_S
 from khepera_devrl.robot import (
     Body,
@@ -13,6 +14,7 @@ from khepera_devrl.robot import (
     RangeSensor,
     Robot,
     RobotState,
+    Scan,
     Wheels,
     within_range,
 )
@@ -38,6 +40,7 @@ class Arena(Robot, Camera):
         self.body = body
         self._rng, camera_rng = np.random.default_rng(seed).spawn(2)
         self._turn_error = settings.arena.turn_error
+        self._has_lidar = settings.sensor.reads_scan
         self.camera = ArenaCamera(settings, camera_rng, body)
         self.scene = scene = scene_of(settings)
         self._obstacles = Obstacles(scene, body)
@@ -108,7 +111,13 @@ class Arena(Robot, Camera):
             ir_m=self.ranges_m(self.body.ir),
             sonar_m=self.ranges_m(self.body.sonar),
             battery_volts=7.4,
+            scan=self._scan() if self._has_lidar else None,
         )
+
+    def _scan(self) -> Scan:
+        (x, y, yaw), walls = self.pose, self._obstacles.sensed
+        ranges_m = [cast(walls, x, y, yaw + ray)[0] for ray in SIMULATED_RAYS_RAD.tolist()]
+        return Scan(SIMULATED_RAYS_RAD, np.array(ranges_m))
 
     def ranges_m(self, sensors: tuple[RangeSensor, ...]) -> tuple[float, ...]:
         return tuple(within_range(self.range_m(sensor), sensor.limits_m) for sensor in sensors)

@@ -42,7 +42,7 @@ def turns(recording):
 def rows(recording):
     return [
         (*[tuple(a.round(2))], action, tuple(b.round(2)))
-        for a, action, _, b in recording.transitions.rows()
+        for a, action, _, b, *_ in recording.transitions.rows()
     ]
 
 

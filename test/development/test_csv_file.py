@@ -11,7 +11,7 @@ from khepera_devrl.errors import UserError
 from khepera_devrl.settings import Settings
 from support.learning import assert_same, random_recording
 
-ACTIONS = Settings().layout.actions
+LAYOUT = Settings().layout
 HEADER = "b1,b2,action,reward,next_b1,next_b2"
 CLEAN = f"{HEADER}\n0.5,0,left,0,0.25,1\n0.25,1,slow_right,1,0.125,0.75\n"
 
@@ -22,7 +22,7 @@ def read(tmp_path_factory):
 
     def read_text(text):
         path.write_bytes(text if isinstance(text, bytes) else text.encode())
-        return read_csv(path, ACTIONS)
+        return read_csv(path, LAYOUT)
 
     return read_text
 
@@ -37,7 +37,7 @@ def test_the_clean_file(read):
 def test_writing_then_reading_is_exact(tmp_path):
     recording = random_recording(Settings(), 200)
     write_recording(tmp_path / "out.csv", recording)
-    assert_same(read_csv(tmp_path / "out.csv", ACTIONS), recording)
+    assert_same(read_csv(tmp_path / "out.csv", LAYOUT), recording)
 
 
 @given(
@@ -103,7 +103,7 @@ def test_a_files_own_actions_are_taken_when_they_are_common(read):
 
 def test_a_stray_quote_is_named_with_its_row():
     with pytest.raises(UserError, match="row 21: a quote"):
-        read_csv(Path(__file__).parents[1] / "cases" / "stray_quote.csv", ACTIONS)
+        read_csv(Path(__file__).parents[1] / "cases" / "stray_quote.csv", LAYOUT)
 
 
 def with_notes(notes, column, delimiter):

@@ -6,7 +6,7 @@ import pytest
 from khepera_devrl.development import checkpoint, online
 from khepera_devrl.development.dsom import Dsom
 from khepera_devrl.development.features import Features
-from khepera_devrl.development.policy import StripePolicy
+from khepera_devrl.development.policy import MapPolicy
 from khepera_devrl.development.scoring import score
 from khepera_devrl.runs.folder import RunFolder
 from khepera_devrl.settings import Settings, load_settings
@@ -55,9 +55,9 @@ def test_the_talks_rule_keeps_its_weights_in_a_checkpoint_taken_just_after_growt
 def test_one_step_of_the_talks_rule_by_hand():
     dsom = Dsom(np.array([[0.0], [0.0], [1.0], [1.0]]), reach=1.0)
     weights = np.array([[1.0, 0.0], [0.0, 0.0], [0.0, 0.5], [0.0, 0.0]])
-    policy = StripePolicy(Layout(("b1",), ("a", "b")), np.eye(1), Features(dsom), weights, 0.0)
+    policy = MapPolicy(Layout(("b1",), ("a", "b")), np.eye(1), Features(dsom), weights, 0.0)
     step = Transition(np.zeros(1), 1, 1.0, np.ones(1))
-    online.update(policy, step, LearnerSettings(discount=0.5, alpha=0.1), rate=0.2)
+    online.update(policy, step, LearnerSettings(alpha=0.1), rate=0.2, discount=0.5)
     # Q(s, b) = 0.5 and max Q(s') = 1, so the error is 1 + 0.5 - 0.5; distances are (0, 0, 1, 1).
     np.testing.assert_allclose(policy.weights[:, 1], [0, 0, 0.52, 0.02])
 

@@ -7,7 +7,7 @@ import pytest
 from khepera_devrl.robot import Pose
 from khepera_devrl.robots.cameras.capture import Capture
 from khepera_devrl.settings.robot import CameraSettings
-from khepera_devrl.settings.task import SensorSettings
+from khepera_devrl.settings.sensor import SensorSettings
 from khepera_devrl.vision.stripes import StripeSensor
 from support.processes import wait_for
 

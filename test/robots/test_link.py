@@ -267,7 +267,7 @@ def test_an_action_chosen_from_a_reading_that_went_stale_is_no_transition(emulat
     with world_of(emulator) as world:
         world.read()
         time.sleep(0.6)
-        assert world.act(0) is None
+        assert world.act(Action()) is None
 
 
 def test_a_calibration_drive_goes_on_after_a_hiccup_of_the_computer(emulator):

@@ -54,7 +54,7 @@ def test_a_cut_off_store_is_named(path, size, cause):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ("PRAGMA user_version = 2", "format 2"),
+        ("PRAGMA user_version = 3", "format 3"),
         ("UPDATE transitions SET action = 9 WHERE id = 4", "row 4: unknown action"),
     ],
 )

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from khepera_devrl.errors import UserError
 from khepera_devrl.robot import Lens
-from khepera_devrl.settings.task import ColourRange, SensorSettings
+from khepera_devrl.settings.sensor import ColourRange, SensorSettings
 from khepera_devrl.vision.decoding import decode
 from khepera_devrl.vision.stripes import StripeSensor, column_weights
 

@@ -7,7 +7,7 @@ import pytest
 from khepera_devrl.robot import Lens, Wheels
 from khepera_devrl.robots.khepera.body import KHEPERA
 from khepera_devrl.settings import load_settings
-from khepera_devrl.settings.task import ColourRange
+from khepera_devrl.settings.sensor import ColourRange
 from khepera_devrl.vision.stripes import colour_mask, to_hsv
 from khepera_devrl.worlds.arena import Arena
 from khepera_devrl.worlds.raycast import clearance

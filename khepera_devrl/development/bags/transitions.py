@@ -13,7 +13,6 @@ from khepera_devrl.development.bags.streams import read_commands, stretches
 from khepera_devrl.development.recordings.records import Record
 from khepera_devrl.errors import UserError
 from khepera_devrl.runs.provenance import Provenance
-from khepera_devrl.senses import RangeSense, senses_named
 from khepera_devrl.settings import Settings
 from khepera_devrl.settings.reward import Reward
 from khepera_devrl.transitions import Recording, Transition, Transitions
@@ -34,9 +33,7 @@ def _read(bag: Bag, settings: Settings) -> Recording:
     robot = settings.robot
     records = [topic for topic in bag.topics(TEXTS) if topic.split("/")[-1] == "transitions"]
     faults: list[str] = []
-    if any(isinstance(s, RangeSense) for s in senses_named(settings.sensor.extra_senses).values()):
-        lack = "no range levels in its images"
-    else:
+    if not (lack := _beyond_images(settings)):
         images, faults = image_topics(bag, robot.image_topic)
         camera = images[0] if images else ""
         odometry = choose(bag, bag.topics(ODOMETRY), robot.odom_topic, "robot.odom_topic", camera)
@@ -53,26 +50,41 @@ def _read(bag: Bag, settings: Settings) -> Recording:
         }
         lack = " and ".join(f"no {name}" for name, topic in found.items() if not topic)
     if not records:
-        raise _refusal(bag, f"has {lack}, and no transitions topic either", faults)
+        raise refusal(bag, f"has {lack}, and no transitions topic either", faults)
     if len(records) > 1:
-        raise _refusal(bag, f"has {lack}, and several transitions topics ({', '.join(records)})")
+        raise refusal(bag, f"has {lack}, and several transitions topics ({', '.join(records)})")
     recording = _from_records(bag, records[0])
     unread = (f"the images were not read again: {fault}" for fault in faults)
     return replace(recording, warnings=(*unread, *recording.warnings))
 
 
-def _refusal(bag: Bag, cause: str, reasons: Iterable[str] = ()) -> UserError:
+def _beyond_images(settings: Settings) -> str | None:
+    """What a bag's images and moves cannot tell of a run with these settings."""
+    if settings.sensor.picture_levels < len(settings.sensor.inputs):
+        return "no range levels in its images"
+    if settings.control.smooth or any(
+        a.turn_deg and a.forward_m for a in settings.actions.values()
+    ):
+        return "no way to tell arcs or smooth actions apart (teach --bag cuts free driving)"
+    for task in settings.tasks:
+        is_refusable = any(condition.refused is not None for condition in task.conditions())
+        if task.episode.can_end or task.is_rewarded_from_outside or is_refusable:
+            return f"no resets, refusals or outside rewards of {task.name} in its images"
+    return None
+
+
+def refusal(bag: Bag, cause: str, reasons: Iterable[str] = ()) -> UserError:
     return UserError("; ".join([f"{bag.path} {cause}", *dict.fromkeys(bag.damage), *reasons]))
 
 
 def _from_images(
     bag: Bag, settings: Settings, images: list[str], odometry: str, cmd_vel: str
 ) -> Recording:
-    pictures, warnings = _pictures(bag, settings, images)
+    pictures, warnings = camera_pictures(bag, settings, images)
     poses, not_finite = read_odometry(bag, odometry)
     commands = read_commands(bag, cmd_vel)
     is_our_camera = settings.robot.stamps_exposures
-    rewards = [Reward.of(task, settings) for task in settings.tasks]
+    rewards = [Reward(task, settings) for task in settings.tasks]
     rows: list[Transition] = []
     left_out, moves, gaps, repeats = Counter[str](), 0, 0, 0
     for stretch in stretches(pictures, poses, commands, is_our_camera):
@@ -81,7 +93,7 @@ def _from_images(
             stretch.levels,
         )
         for frame, action, after in retraced.steps:
-            reward = float(rewards[settings.task_at(len(rows))](levels[after]))
+            reward = float(rewards[settings.task_at(len(rows))](levels[after], action))
             rows.append(Transition(levels[frame], action, reward, levels[after]))
         left_out += retraced.left_out
         moves, gaps, repeats = (
@@ -100,16 +112,20 @@ def _from_images(
         }
     )
     if not rows:
-        raise _refusal(
-            bag, "shows none of the settings' actions: give its run's --config", warnings
-        )
+        raise refusal(bag, "shows none of the settings' actions: give its run's --config", warnings)
+    return recording_of(rows, settings, warnings)
+
+
+def recording_of(rows: list[Transition], settings: Settings, warnings: list[str]) -> Recording:
     data = Transitions.of(rows, len(settings.layout.inputs))
     # A bag does not say which robot made it.
     about = Provenance.of(settings).model_copy(update={"robot": None, "arena": None}).about()
     return Recording(settings.layout, data, about, tuple(warnings))
 
 
-def _pictures(bag: Bag, settings: Settings, topics: list[str]) -> tuple[list[Received], list[str]]:
+def camera_pictures(
+    bag: Bag, settings: Settings, topics: list[str]
+) -> tuple[list[Received], list[str]]:
     """The pictures of whichever of a camera's topics has the most, and a warning on the rest."""
     sensor = StripeSensor(settings.sensor)
     sensor.lens = lens_beside(bag, topics[0]) or sensor.lens
@@ -153,7 +169,7 @@ def _from_records(bag: Bag, topic: str) -> Recording:
     warnings = [f"{share} were left out: {why}" for why, _ in faults.most_common(1)]
     warnings += _counted({f"transitions of the run are missing from {topic}": missing})
     if not parts:
-        raise _refusal(bag, f"has no transitions on {topic}", warnings)
+        raise refusal(bag, f"has no transitions on {topic}", warnings)
     return replace(Recording.join(parts), warnings=tuple(warnings))
 
 

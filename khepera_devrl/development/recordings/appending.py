@@ -60,7 +60,12 @@ class _CsvAppender(Appender):
     def __init__(self, path: Path, settings: Settings) -> None:
         super().__init__(path, settings)
         self._layout = settings.layout
-        self._header = csv_file.header_bytes(self._layout)
+        with path.open("rb") as file:
+            is_format_1 = file.readline(10_000) == csv_file.header_bytes(self._layout, False)
+        ends = any(task.episode.can_end for task in settings.tasks)
+        needs_flags = ends or settings.moves_straight or not self._layout.levels.all()
+        self._with_flags = needs_flags and not is_format_1
+        self._header = csv_file.header_bytes(self._layout, self._with_flags)
         if path.stat().st_size < len(self._header) and self._header.startswith(path.read_bytes()):
             os.truncate(path, 0)
             formats.write_csv_about(path, Provenance.of(settings).about())
@@ -75,12 +80,12 @@ class _CsvAppender(Appender):
             os.truncate(path, text.rindex(b"\n") + 1)
 
     def __call__(self, rows: Sequence[Transition]) -> None:
-        append_whole(self.path, csv_file.rows_bytes(self._layout, rows))
+        append_whole(self.path, csv_file.rows_bytes(self._layout, rows, self._with_flags))
 
     def __len__(self) -> int:
         if self.path.stat().st_size == len(self._header):
             return 0
-        held = csv_file.read_csv(self.path, self._layout.actions)
+        held = csv_file.read_csv(self.path, self._layout)
         return len(held.in_layout(self._layout, str(self.path), "the robot"))
 
 

@@ -1,4 +1,4 @@
-"""Transitions as CSV: b1..bK, action, reward, next_b1..next_bK, however a spreadsheet saved it."""
+"""Transitions as CSV: inputs, action, reward and next inputs, however a spreadsheet saved it."""
 
 import csv
 import difflib
@@ -7,22 +7,30 @@ import math
 import re
 from array import array
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
 import numpy as np
 
+from khepera_devrl.development.recordings.csv_columns import (
+    FLAGS,
+    Columns,
+    column_names,
+    find_columns,
+    normalised,
+)
 from khepera_devrl.errors import UserError
-from khepera_devrl.senses import sense_names, senses_named
-from khepera_devrl.settings.task import MAX_STRIPES
 from khepera_devrl.transitions import (
+    LARGEST_INPUT,
     LARGEST_REWARD,
     NAME_PATTERN,
     Layout,
     Recording,
     Transition,
     Transitions,
+    is_level,
 )
 
 MAX_FILE_BYTES = 1_000_000_000
@@ -30,7 +38,8 @@ _MOST_TITLE_ROWS = 100
 _MOST_ACTIONS = 32
 # An action that the settings do not name is a typing slip unless it is this common.
 _FEWEST_ROWS_OF_OWN_ACTION = 10
-_LEVEL_NAME = re.compile(r"([a-z]+)([1-9]\d*)")
+_TRUTH = dict.fromkeys(("1", "1.0", "1,0", "true", "yes"), 1.0)
+_TRUTH |= dict.fromkeys(("0", "0.0", "0,0", "false", "no"), 0.0)
 _COULD_BE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _NUMBER = re.compile(r"[\s\"]*[-+\u2212]?[\d.,]+([eE][-+]?\d+)?[\s\"]*")
 _STRAY_QUOTE = 'a quote (") is not closed, and hides the rows after it'
@@ -42,66 +51,73 @@ class _Header(NamedTuple):
     row: int
     delimiter: str
     cells: list[str]
-    inputs: tuple[str, ...]
-    columns: list[int]
-    """Where the levels, the action, the reward and the next levels stand."""
+    columns: Columns
+    largest: list[float]
+    """For each of the columns' places, the largest size of its number. It is 1 for a level."""
 
 
-def column_names(inputs: Sequence[str]) -> list[str]:
-    return [*inputs, "action", "reward", *(f"next_{name}" for name in inputs)]
+def header_bytes(layout: Layout, with_flags: bool) -> bytes:
+    """Format 2 has the columns of `FLAGS` after those of format 1."""
+    return f"{','.join([*column_names(layout.inputs), *FLAGS * with_flags])}\n".encode()
 
 
-def header_bytes(layout: Layout) -> bytes:
-    return f"{','.join(column_names(layout.inputs))}\n".encode()
-
-
-def rows_bytes(layout: Layout, rows: Sequence[Transition]) -> bytes:
+def rows_bytes(layout: Layout, rows: Sequence[Transition], with_flags: bool) -> bytes:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(
-        [*row.levels.tolist(), layout.actions[row.action], row.reward, *row.next_levels.tolist()]
+        [
+            *row.levels.tolist(),
+            layout.actions[row.action],
+            row.reward,
+            *row.next_levels.tolist(),
+            *(int(row.ended), int(row.refused)) * with_flags,
+        ]
         for row in rows
     )
     return text.getvalue().encode()
 
 
-def read_csv(path: Path, known_actions: Sequence[str]) -> Recording:
-    """The file's transitions. A bad row is refused with its number."""
+def read_csv(path: Path, known: Layout) -> Recording:
+    """The file's transitions. A bad row is refused with its number.
+
+    Inputs and actions that `known` names are spelt and ordered as there.
+    """
     if path.stat().st_size > MAX_FILE_BYTES:
         raise UserError(f"{path} is over the limit of {MAX_FILE_BYTES:,} bytes for CSV")
     with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        header = _find_header(file, path)
-        actions = _ActionNames(known_actions)
-        table, k = array("d"), len(header.inputs)
+        header = _find_header(file, path, known.inputs)
+        actions = _ActionNames(known.actions)
+        inputs, places, flags = header.columns
+        table, k = array("d"), len(inputs)
         for row, cells in _data_rows(file, header, path):
             try:
                 values = _parse(cells, header, k)
-                values[k] = actions.number(cells[header.columns[k]], row)
+                values[k] = actions.number(cells[places[k]], row)
+                values += [_flag(cells, column, header) for column in flags.values()]
             except UserError as error:
                 raise UserError(f"{path}, row {row}: {error}") from None
             table.extend(values)
     if not table:
         raise UserError(f"{path} has a header but no transitions")
-    data = Transitions.from_table(np.frombuffer(table).reshape(-1, 2 * k + 2))
+    numbers = np.frombuffer(table).reshape(-1, len(places) + len(flags))
+    data = Transitions.from_table(numbers[:, : len(places)])
+    given = dict(zip(flags, numbers[:, len(places) :].T > 0, strict=True))
+    data = replace(data, **{flag: given.get(flag, getattr(data, flag)) for flag in FLAGS})
     actions.refuse_rare(np.bincount(data.actions), path)
-    return Recording(Layout(header.inputs, tuple(actions.names)), data).without_untried_actions()
+    return Recording(Layout(inputs, tuple(actions.names)), data).without_untried_actions()
 
 
-def _normalised(text: str) -> str:
-    """A name without case or separators, so `Slow Left`, `slowLeft` and `slow_left` match."""
-    return re.sub(r"[\s_\-\ufeff]", "", text).lower()
-
-
-def _find_header(file: TextIO, path: Path) -> _Header:
+def _find_header(file: TextIO, path: Path, known_inputs: Sequence[str]) -> _Header:
     lines = iter(lambda: file.readline(csv.field_size_limit() - 1), "")
     titles: list[str] = []
     for row, line in enumerate(islice(lines, _MOST_TITLE_ROWS), start=1):
         for delimiter in ",;\t|":
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-            names = [_normalised(cell) for cell in cells]
+            names = [normalised(cell) for cell in cells]
             if sum(name in ("action", "reward") or name.startswith("next") for name in names) > 1:
-                inputs = _inputs(names, f"{path}, row {row}")
-                columns = [names.index(_normalised(name)) for name in column_names(inputs)]
-                header = _Header(row, delimiter, cells, inputs, columns)
+                columns = find_columns(cells, known_inputs, f"{path}, row {row}")
+                largest = [1.0 if is_level(name) else LARGEST_INPUT for name in columns.inputs]
+                largest = [*largest, 1.0, LARGEST_REWARD, *largest]
+                header = _Header(row, delimiter, cells, columns, largest)
                 _refuse_rows_above(header, titles, path)
                 return header
         titles.append(line)
@@ -115,32 +131,10 @@ def _refuse_rows_above(header: _Header, titles: list[str], path: Path) -> None:
     for row, title in enumerate(titles, start=1):
         cells = next(csv.reader([title], delimiter=header.delimiter, skipinitialspace=True))
         try:
-            _parse(cells, header, len(header.inputs))
+            _parse(cells, header, len(header.columns.inputs))
         except UserError:
             continue
         raise UserError(f"{path}, row {row}: a transition is above the header in row {header.row}")
-
-
-def _inputs(names: list[str], where: str) -> tuple[str, ...]:
-    """The input names that a header has, such as b1, b2, b3.
-
-    A sense is a letter with `next_` columns. Other numbered columns are the user's own.
-    """
-    found = [_LEVEL_NAME.fullmatch(name.removeprefix("next")) for name in names]
-    pairs = zip(names, found, strict=True)
-    senses = {match[1] for name, match in pairs if match and name.startswith("next")}
-    inputs: list[str] = []
-    colours = sorted((s for s in senses if len(s) == 1), key=lambda sense: (sense != "b", sense))
-    extra = senses_named(tuple(sorted(senses.intersection(sense_names()))))
-    for sense in [*(colours or ["b"]), *extra]:
-        count = max((int(match[2]) for match in found if match and match[1] == sense), default=1)
-        if count > MAX_STRIPES:
-            raise UserError(f"{where}: {count} stripes are over the limit of {MAX_STRIPES}")
-        inputs += [f"{sense}{number}" for number in range(1, count + 1)]
-    for name in column_names(inputs):
-        if (count := names.count(_normalised(name))) != 1:
-            raise UserError(f"{where}: column {name} {'stands twice' if count else 'is missing'}")
-    return tuple(inputs)
 
 
 def _data_rows(file: TextIO, header: _Header, path: Path) -> Iterator[tuple[int, list[str]]]:
@@ -162,7 +156,7 @@ def _data_rows(file: TextIO, header: _Header, path: Path) -> Iterator[tuple[int,
 def _hides_a_row(cell: str, header: _Header) -> bool:
     """Whether a cell of several lines has swallowed a row: it holds a transition's numbers."""
     pieces = re.split(f"[\r\n{header.delimiter}]", cell)
-    return sum(bool(_NUMBER.fullmatch(piece)) for piece in pieces) >= 2 * len(header.inputs)
+    return sum(bool(_NUMBER.fullmatch(piece)) for piece in pieces) >= 2 * len(header.columns.inputs)
 
 
 def _parse(cells: list[str], header: _Header, k: int) -> list[float]:
@@ -170,7 +164,7 @@ def _parse(cells: list[str], header: _Header, k: int) -> list[float]:
     if "".join(cells[len(header.cells) :]).strip():
         raise UserError(f"it has {len(cells)} cells, but the header has {len(header.cells)}")
     values = []
-    for place, column in enumerate(header.columns):
+    for place, column in enumerate(header.columns.places):
         text = cells[column].strip() if column < len(cells) else ""
         try:
             value = (
@@ -178,20 +172,29 @@ def _parse(cells: list[str], header: _Header, k: int) -> list[float]:
             )
         except ValueError:
             value = math.nan
-        if place == k + 1:
-            valid = abs(value) <= LARGEST_REWARD and not (
+        largest = header.largest[place]
+        if largest > 1:
+            valid = abs(value) <= largest and not (
                 header.delimiter != ";" and _COULD_BE_THOUSANDS.fullmatch(text)
             )
         else:
             valid = 0 <= value <= 1
         if not valid:
-            name = column_names(header.inputs)[place]
-            wanted = "a normalised number within ±1e12" if place == k + 1 else "a level from 0 to 1"
+            name = column_names(header.columns.inputs)[place]
+            wanted = f"a plain number within ±{largest:g}" if largest > 1 else "a level from 0 to 1"
             raise UserError(
                 f"{name} is {text[:40]!r}, not {wanted}" if text else f"{name} is missing"
             )
         values.append(value)
     return values
+
+
+def _flag(cells: list[str], column: int, header: _Header) -> float:
+    text = cells[column].strip() if column < len(cells) else ""
+    if text.lower() not in _TRUTH:
+        name = header.cells[column].strip()
+        raise UserError(f"{name} is {text[:40]!r}, not 0 or 1" if text else f"{name} is missing")
+    return _TRUTH[text.lower()]
 
 
 class _ActionNames:
@@ -205,15 +208,15 @@ class _ActionNames:
 
     def number(self, text: str, row: int) -> int:
         if text not in self._by_spelling:
-            normalised = [_normalised(name) for name in self.names]
-            if _normalised(text) not in normalised:
+            spellings = [normalised(name) for name in self.names]
+            if normalised(text) not in spellings:
                 name = re.sub(r"[\s\-]+", "_", text.strip().lower())
                 if not re.fullmatch(NAME_PATTERN, name) or len(self._first_rows) >= _MOST_ACTIONS:
                     raise UserError(self._unknown(text))
                 self._first_rows[len(self.names)] = row
                 self.names.append(name)
-                normalised.append(_normalised(text))
-            self._by_spelling[text] = normalised.index(_normalised(text))
+                spellings.append(normalised(text))
+            self._by_spelling[text] = spellings.index(normalised(text))
         return self._by_spelling[text]
 
     def refuse_rare(self, counts: np.ndarray, path: Path) -> None:

@@ -1,7 +1,6 @@
 """Recordings by file name: which format a path has, and writing the two that can be written."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from khepera_devrl.errors import UserError
 from khepera_devrl.runs.files import claim_new, creating, write_whole
 from khepera_devrl.runs.provenance import Provenance
 from khepera_devrl.runs.store import forget_side_files, store_bytes
-from khepera_devrl.transitions import Recording
+from khepera_devrl.transitions import Layout, Recording
 
 SHIPPED = Path(__file__).parents[2] / "data" / "simulated-2000.csv"
 _CSV_SUFFIXES = (".csv", ".tsv", ".txt")
@@ -37,16 +36,19 @@ def write_recording(path: Path, recording: Recording) -> None:
     layout, about, rows = recording.layout, recording.about, recording.transitions.rows()
     if is_csv(path):
         with creating(path, lambda: write_csv_about(path, about)) as draft:
-            draft.write_bytes(csv_file.header_bytes(layout) + csv_file.rows_bytes(layout, rows))
+            with_flags = not recording.fits_format_1
+            header = csv_file.header_bytes(layout, with_flags)
+            draft.write_bytes(header + csv_file.rows_bytes(layout, rows, with_flags))
     else:
         with creating(path, lambda: forget_side_files(path)) as draft:
             draft.write_bytes(store_bytes(layout, about, rows))
 
 
-def read_csv_recording(path: Path, known_actions: Sequence[str]) -> Recording:
+def read_csv_recording(path: Path, known: Layout) -> Recording:
     """The rows, with what the file beside them says of how they were made."""
     own = read_csv_about(path)
-    recording = csv_file.read_csv(path, list(own.moves or known_actions))
+    inputs = own.sensor.inputs if own.sensor else known.inputs
+    recording = csv_file.read_csv(path, Layout(inputs, tuple(own.moves or known.actions)))
     if own.sensor:
         recording.layout.require_inputs(own.sensor.inputs, str(path), str(csv_about_file(path)))
     return replace(recording, about=own.about())

@@ -9,7 +9,7 @@ from khepera_devrl.errors import UserError
 from khepera_devrl.runs.provenance import Provenance
 from khepera_devrl.settings import Settings
 from khepera_devrl.settings.reward import Reward
-from khepera_devrl.settings.task import Action, Condition, Task
+from khepera_devrl.settings.task import Action, RewardPart, Task
 from khepera_devrl.transitions import Recording
 
 _SAME_TASK_CORRELATION = 0.5
@@ -41,7 +41,8 @@ def join_alike(named: dict[str, Recording], settings: Settings, relabel: bool) -
             require_same("the sensor's view", view, name, ": start from one with --from")
         if not relabel and (reward := _recorded_reward(recording, own, name)):
             require_same("the reward", _reward_in_words(reward), name, ": add --relabel")
-            own = own.model_copy(update={"rewards": (reward,)})
+            episodes = own.episodes and (own.episodes[(own.rewards or ()).index(reward)],)
+            own = own.model_copy(update={"rewards": (reward,), "episodes": episodes})
         about = own.about() | about
     if "moves" in about:
         about["moves"] |= {action: move.model_dump() for action, move in moves.items()}
@@ -49,22 +50,33 @@ def join_alike(named: dict[str, Recording], settings: Settings, relabel: bool) -
 
 
 def _in_words(move: Action) -> str:
-    return f"{move.forward_m:+g} m" if move.forward_m else f"{move.turn_deg + 0.0:+g}°"
+    turn = f"{move.turn_deg + 0.0:+g}°"
+    if not move.forward_m:
+        return turn
+    return f"{move.forward_m:+g} m" + f" and {turn}" * bool(move.turn_deg)
 
 
-def _reward_in_words(reward: tuple[Condition, ...]) -> str:
-    return " and ".join(sorted(f"{c.sense} {list(c.weights)} >= {c.at_least:g}" for c in reward))
+def _reward_in_words(reward: tuple[RewardPart, ...]) -> str:
+    def in_words(part: RewardPart) -> str:
+        given = part.model_dump(mode="json", exclude_defaults=True)
+        if given.keys() == {"sense", "weights", "at_least"}:
+            return f"{part.sense} {given['weights']} >= {part.at_least:g}"
+        return str(given)
+
+    return " and ".join(sorted(map(in_words, reward)))
 
 
 def _recorded_reward(
     recording: Recording, own: Provenance, name: str
-) -> tuple[Condition, ...] | None:
+) -> tuple[RewardPart, ...] | None:
     """Of a sequence's rewards, the one that all rows were given."""
     if not own.rewards or len(own.rewards) == 1 or not own.sensor:
         return own.rewards[0] if own.rewards else None
-    data, sensing = recording.transitions, Settings(sensor=own.sensor)
+    sensing = Settings(sensor=own.sensor).model_copy(update={"actions": own.moves or {}})
+    data = recording.in_layout(sensing.layout, name, "its own moves")
     for reward in own.rewards:
-        if np.array_equal(Reward.of(Task(reward=reward), sensing)(data.next_levels), data.rewards):
+        given = Reward(Task(reward=reward), sensing)(data.next_levels, data.actions, data.refused)
+        if np.array_equal(given, data.rewards):
             return reward
     raise UserError(f"{name} holds the rewards of several tasks: add --relabel")
 
@@ -74,8 +86,8 @@ def settings_for(recording: Recording, settings: Settings, relabel: bool = False
     own = Provenance.read(recording.about, "the recording")
     changes: dict[str, Any] = {}
     tasks = settings.tasks
-    if not relabel and (reward := _recorded_reward(recording, own, "the recording")):
-        tasks = (_task_with(reward, settings),)
+    if not relabel and (reward := _recorded_reward(recording, own, "the recording")) is not None:
+        tasks, changes["chain"] = (_task_with(reward, own, settings),), ()
     if own.sensor:
         changes["sensor"] = own.sensor.model_dump()
     if own.arena and settings.arena == Settings().arena:
@@ -91,7 +103,8 @@ def reward_warnings(recording: Recording, settings: Settings) -> list[str]:
     if "rewards" in recording.about or recording.layout.inputs != settings.sensor.inputs:
         return []
     try:
-        met = Reward.of(task, settings)(data.next_levels)
+        data = recording.in_layout(settings.layout, "the dataset", "the settings")
+        met = Reward(task, settings)(data.next_levels, data.actions, data.refused)
     except UserError:
         return []
     if np.ptp(met) and np.corrcoef(met, data.rewards)[0, 1] > _SAME_TASK_CORRELATION:
@@ -102,9 +115,14 @@ def reward_warnings(recording: Recording, settings: Settings) -> list[str]:
     ]
 
 
-def _task_with(reward: tuple[Condition, ...], settings: Settings) -> Task:
-    name = next((t.name for t in (*settings.tasks, Task()) if t.reward == reward), "recorded")
-    return Task(name=name, reward=reward, steps=settings.tasks[0].steps)
+def _task_with(reward: tuple[RewardPart, ...], own: Provenance, settings: Settings) -> Task:
+    """The settings' task that has this reward, or else a new one."""
+    alike = (task for task in (*settings.tasks, Task()) if task.reward == reward)
+    task = next(alike, Task(name="recorded", reward=reward))
+    changes: dict[str, Any] = {"actions": None, "steps": settings.tasks[0].steps}
+    if own.rewards and own.episodes:
+        changes["episode"] = own.episodes[own.rewards.index(reward)]
+    return task.model_copy(update=changes)
 
 
 def _actions(
@@ -127,4 +145,6 @@ def settings_entries(own: Provenance) -> dict[str, Any]:
     entries |= {"actions": about.get("moves"), "robot.kind": own.robot}
     rewards = enumerate(about.get("rewards", ()), start=1)
     entries["tasks"] = [{"name": f"task_{n}", "reward": reward} for n, reward in rewards]
+    for task, episode in zip(entries["tasks"] or (), about.get("episodes", ()), strict=False):
+        task["episode"] = episode
     return {name: value for name, value in entries.items() if value}

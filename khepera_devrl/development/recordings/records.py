@@ -13,7 +13,8 @@ import numpy as np
 from khepera_devrl.errors import UserError
 from khepera_devrl.transitions import Layout, Recording, Transition, Transitions
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_FLAGS = ("ended", "refused")
 BATCH = 500
 
 
@@ -27,17 +28,20 @@ class Record(NamedTuple):
     """In a playback, how many there are in all."""
 
     def to_json(self) -> str:
+        """In version 1 if that can hold it, for the programs that read only that."""
         layout, data = self.recording.layout, self.recording.transitions
+        flags = {} if self.recording.fits_format_1 else {n: getattr(data, n) for n in _FLAGS}
         table = np.column_stack([data.levels, data.actions, data.rewards, data.next_levels])
         return json.dumps(
             {
-                "version": FORMAT_VERSION,
+                "version": FORMAT_VERSION if flags else 1,
                 "run_id": self.run_id,
                 "sequence": self.sequence,
                 "total": self.total,
                 "inputs": layout.inputs,
                 "actions": layout.actions,
                 "rows": table.tolist(),
+                **{name: column.tolist() for name, column in flags.items()},
             }
         )
 
@@ -45,12 +49,15 @@ class Record(NamedTuple):
     def from_json(cls, text: str) -> Record:
         try:
             fields = json.loads(text)
-            if fields["version"] != FORMAT_VERSION:
-                raise ValueError(f"format {fields['version']} is not {FORMAT_VERSION}")
+            if fields["version"] not in (1, FORMAT_VERSION):
+                raise ValueError(f"format {fields['version']} is not 1 or {FORMAT_VERSION}")
             layout = Layout(tuple(fields["inputs"]), tuple(fields["actions"]))
             width = 2 * len(layout.inputs) + 2
             table = np.array(fields["rows"], dtype=np.float64).reshape(len(fields["rows"]), width)
             data = Transitions.from_table(table)
+            if fields["version"] > 1:
+                ended, refused = (np.array(fields[n], bool).reshape(len(data)) for n in _FLAGS)
+                data = replace(data, ended=ended, refused=refused)
             data.require_valid(layout, "its rows")
             recording = Recording(layout, data)
             return cls(str(fields["run_id"]), int(fields["sequence"]), recording, fields["total"])
@@ -66,7 +73,7 @@ class Record(NamedTuple):
 
 def acknowledgement(run_id: str, sequence: int) -> str:
     """The JSON message that confirms a run's transitions up to number `sequence`."""
-    return json.dumps({"version": FORMAT_VERSION, "run_id": run_id, "sequence": sequence})
+    return json.dumps({"version": 1, "run_id": run_id, "sequence": sequence})
 
 
 class Outbox:

@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from khepera_devrl.development.policy import StripePolicy
+from khepera_devrl.development.policy import MapPolicy
 from khepera_devrl.development.scoring import action_numbers
 from khepera_devrl.development.turntable import Turntable
 from khepera_devrl.robot import Pose
@@ -19,7 +19,7 @@ _ACTIONS = 12
 _FRAMES_PER_ACTION = 3
 
 
-def animation(policy: StripePolicy, settings: Settings) -> str:
+def animation(policy: MapPolicy, settings: Settings) -> str:
     """The policy's first actions from a fixed heading, as a GIF in a data URI."""
     settings = settings.updated({"arena.image_size": (240, 180)})
     rng, numbers = np.random.default_rng(0), action_numbers(policy, settings)

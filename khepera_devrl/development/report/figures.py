@@ -1,31 +1,25 @@
 """The report's plots."""
 
+from collections.abc import Sequence
+from itertools import pairwise
+from operator import attrgetter
+
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
+from numpy.typing import ArrayLike
 
-from khepera_devrl.arrays import Ints
 from khepera_devrl.development.curve import Point, growths
-from khepera_devrl.development.policy import StripePolicy
-from khepera_devrl.development.scoring import spread_headings
+from khepera_devrl.development.policy import MapPolicy
+from khepera_devrl.development.report.map_figures import COLOURS, add_legend, colours
+from khepera_devrl.development.scoring import play, spread_headings
 from khepera_devrl.development.turntable import Turntable
 from khepera_devrl.settings import Settings
+from khepera_devrl.settings.reward import NO_ACTION
+from khepera_devrl.settings.task import Task
 from khepera_devrl.worlds.scene import Scene
-
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-_COLOURS = ("#009e73", "#d55e00", "#0072b2", "#e69f00", "#56b4e9", "#cc79a7", "#f0e442", "#555555")
-
-
-def _colours(actions: Ints) -> list[str]:
-    return [_COLOURS[action % len(_COLOURS)] for action in actions]
-
-
-def _legend(figure: Figure, policy: StripePolicy) -> None:
-    colours = _colours(np.arange(len(policy.action_names)))
-    patches = [Patch(color=c, label=n) for c, n in zip(colours, policy.action_names, strict=True)]
-    figure.legend(handles=patches, loc="lower center", ncols=3, frameon=False)
+from khepera_devrl.worlds.scenes import scene_of
 
 
 def learning_curve(
@@ -48,16 +42,19 @@ def learning_curve(
     if random is not None:
         axes.axhline(random, color="0.5", ls=":", lw=1, label=f"random {random:.2f}")
     for point in growths(curve):
-        axes.axvline(point.step, color=_COLOURS[0], lw=1)
+        axes.axvline(point.step, color=COLOURS[0], lw=1)
         label = f"\u00a0{point.actions} actions, {point.stripes} stripes"
-        axes.text(point.step, 0.99, label, color=_COLOURS[0], va="top", size=9)
-    axes.set(xlabel="transitions", ylabel="mean reward per step", ylim=(0, 1))
+        place = {"transform": axes.get_xaxis_transform(), "va": "top"}
+        axes.text(point.step, 0.99, label, place, color=COLOURS[0], size=9)
+    axes.set(xlabel="transitions", ylabel="mean reward per step")
+    lowest, highest = axes.get_ylim()
+    axes.set_ylim(lowest if min(rewards) < 0 else 0, 1 if 0.5 < highest < 1.06 else highest)
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
     return figure
 
 
-def policy_by_heading(policy: StripePolicy, settings: Settings) -> Figure:
+def policy_by_heading(policy: MapPolicy, settings: Settings) -> Figure:
     """The scene from above, with a ray along each heading in the colour of its action."""
     headings = spread_headings(180)
     table = Turntable(settings, np.random.default_rng(0), len(headings))
@@ -78,10 +75,10 @@ def policy_by_heading(policy: StripePolicy, settings: Settings) -> Figure:
         _draw_scene(axes, table.scene, turn, line_width=1.5)
     rays = (table.scene.start + np.outer(np.exp(1j * headings), (radius / 4, radius))) * turn
     lines = np.stack([rays.real, rays.imag], axis=-1)
-    axes.add_collection(LineCollection(list(lines), colors=_colours(actions), linewidths=2.5))
+    axes.add_collection(LineCollection(list(lines), colors=colours(actions), linewidths=2.5))
     axes.autoscale_view()
     axes.set_axis_off()
-    _legend(figure, policy)
+    add_legend(figure, policy.action_names)
     return figure
 
 
@@ -92,23 +89,37 @@ def _draw_scene(axes: Axes, scene: Scene, turn: complex, line_width: float) -> N
         axes.fill(corners.real, corners.imag, color=colour, lw=line_width)
 
 
-def prototypes(policy: StripePolicy) -> Figure:
-    """Each neuron's prototype as bars, in the colour of the action that it prefers."""
-    dsom = policy.features.dsom
-    actions = (policy.features(dsom.prototypes) @ policy.weights).argmax(axis=1)
-    rows, columns = np.divmod(np.arange(len(actions)), dsom.side)
-    inputs = dsom.prototypes.shape[1]
-    lefts = (columns[:, None] + 0.1 + 0.8 * np.arange(inputs) / inputs).ravel()
-    bottoms = np.repeat(dsom.side - 0.9 - rows, inputs)
-    rights, tops = lefts + 0.7 / inputs, bottoms + 0.03 + 0.77 * dsom.prototypes.ravel()
-    bars = np.array([[lefts, bottoms], [rights, bottoms], [rights, tops], [lefts, tops]])
-    figure = Figure(figsize=(4.4, 4.8))
+def paths(policies: Sequence[MapPolicy], settings: Settings, tasks: Sequence[Task]) -> Figure:
+    """The scene from above, with one trial's path in the colours of its actions."""
+    scene = scene_of(settings)
+    places, actions, times_s = [scene.start], [], [0.0]
+    for moment in play(policies, settings, tasks, np.array([scene.heading_rad or 0.0])):
+        places.append(complex(*moment.world.poses[0, :2]))
+        actions.append(moment.actions[0])
+        times_s.append(moment.world.time_s)
+    figure = Figure(figsize=(5.4, 4.8))
     axes = figure.add_axes((0.02, 0.13, 0.96, 0.85), aspect="equal")
-    colours = _colours(np.repeat(actions, inputs))
-    axes.add_collection(PolyCollection(list(bars.transpose(2, 0, 1)), facecolors=colours))
-    lines = np.arange(dsom.side + 1)
-    axes.hlines(lines, 0, dsom.side, color="0.85", lw=0.6)
-    axes.vlines(lines, 0, dsom.side, color="0.85", lw=0.6)
+    _draw_scene(axes, scene.at(times_s[-1]), 1, line_width=1.5)
+    for solid in filter(attrgetter("route"), scene.solids):
+        track = np.array([solid.at(time_s).centre for time_s in times_s])
+        axes.plot(track.real, track.imag, ":", color=np.divide(solid.colour or (90, 90, 90), 255))
+    points, taken = np.array(places).view(np.float64).reshape(-1, 2), np.array(actions)
+    painted = np.where(taken == NO_ACTION, "#bbbbbb", colours(taken)).tolist()
+    axes.add_collection(
+        LineCollection(list(map(np.array, pairwise(points))), colors=painted, linewidths=2.5)
+    )
+    axes.scatter(*points[1:].T, s=14, c=painted, zorder=3)
+    axes.plot(*points[0], "o", mfc="white", mec="black", zorder=4)
     axes.set_axis_off()
-    _legend(figure, policy)
+    add_legend(figure, list(settings.actions))
+    return figure
+
+
+def episode_returns(ends: ArrayLike, returns: ArrayLike) -> Figure:
+    """Each episode's total reward, at the step at which it ended."""
+    figure = Figure(figsize=(9, 3.6))
+    axes = figure.add_axes((0.09, 0.14, 0.88, 0.82))
+    axes.plot(ends, returns, ".-", lw=1)
+    axes.set(xlabel="transitions", ylabel="total reward of an episode, while exploring")
+    axes.spines[["top", "right"]].set_visible(False)
     return figure

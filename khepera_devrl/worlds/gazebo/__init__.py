@@ -23,6 +23,7 @@ from khepera_devrl.robot import (
     RangeSensor,
     Robot,
     RobotState,
+    Scan,
     Wheels,
     within_range,
 )
@@ -66,6 +67,7 @@ class Gazebo(Robot, Camera):
         python, window = find_gazebo(), not settings.robot.headless
         bridge = Path(__file__).with_name("bridge.py")
         self._ring = ["ring"] if body.ir or body.sonar else []
+        self._has_lidar = settings.sensor.reads_scan and bool(self._ring)
         arguments = [str(world), str(STEP_S), "window" if window else "headless"]
         for starts_left in reversed(range(_STARTS)):
             try:
@@ -129,6 +131,7 @@ class Gazebo(Robot, Camera):
             self._bias.counted(rolled),
             _ranges_m(outline, self.body.ir),
             _ranges_m(outline, self.body.sonar),
+            scan=_scan(state["ring_m"]) if self._has_lidar else None,
         )
 
     def newest_frame(self) -> Frame | None:
@@ -145,10 +148,14 @@ class Gazebo(Robot, Camera):
             self._bridge.communicate()
 
 
+def _scan(ring_m: list[float]) -> Scan:
+    return Scan(np.linspace(-math.pi, math.pi, len(ring_m), endpoint=False), np.array(ring_m))
+
+
 def _outline(ring_m: list[float]) -> np.ndarray:
     """The surroundings as walls between the ends of neighbouring rays."""
-    angles = np.linspace(-math.pi, math.pi, len(ring_m), endpoint=False)
-    ends = np.clip(ring_m, 0.04, 10)[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
+    angles, ranges_m = _scan(ring_m)
+    ends = np.clip(ranges_m, 0.04, 10)[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
     return np.hstack([ends, np.roll(ends, -1, axis=0)])
 
 

@@ -10,7 +10,7 @@ from khepera_devrl.errors import UserError
 from khepera_devrl.settings import Settings
 from khepera_devrl.settings.arena import ArenaSettings
 from khepera_devrl.settings.level_names import BUILT_IN
-from khepera_devrl.settings.task import ColourRange
+from khepera_devrl.settings.sensor import ColourRange
 from khepera_devrl.worlds.mazes import layout
 from khepera_devrl.worlds.mazes.catalogue import load_level
 from khepera_devrl.worlds.mazes.level import Level

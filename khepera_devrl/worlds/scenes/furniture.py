@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from khepera_devrl.settings.task import ColourRange
+from khepera_devrl.settings.sensor import ColourRange
 from khepera_devrl.worlds.patterns import Pattern
 from khepera_devrl.worlds.raycast import cast
 from khepera_devrl.worlds.scene import Rgb, Scene, Shape, Solid

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from khepera_devrl.arrays import Pixels
-from khepera_devrl.settings.task import ColourRange
+from khepera_devrl.settings.sensor import ColourRange
 from khepera_devrl.vision.stripes import colour_mask, to_hsv
 
 _HUE_MARGIN_DEG = 20

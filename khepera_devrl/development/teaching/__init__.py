@@ -1,0 +1,1 @@
+"""Learning from a person's driving, live or from a bag."""
