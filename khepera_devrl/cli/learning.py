@@ -179,8 +179,6 @@ def evaluate(
         is_ambiguous = task or len(settings.tasks) > 1 or len(checkpoint.tasks) > 1
         if tasks[0].name != name and is_ambiguous and not reference:
             raise UserError(f"the settings given have no task {name!r}: leave out their tasks")
-    for policy in policies:
-        scoring.action_numbers(policy, settings)
     agent = GreedyAgent(policies, settings, tasks, None)
     causes = unmodelled_tasks(settings, robot_in(checkpoint.results, own))
     for scored in tasks:

@@ -15,9 +15,9 @@ import numpy as np
 from khepera_devrl.arrays import Floats
 from khepera_devrl.development.curve import growths
 from khepera_devrl.development.late_credit import LateCredit
+from khepera_devrl.development.performer import Performer, Policy, action_numbers
 from khepera_devrl.development.referee import Referee, ResetError
 from khepera_devrl.development.rewards import RewardTally, checked_reward
-from khepera_devrl.development.scoring import action_numbers
 from khepera_devrl.errors import UserError
 from khepera_devrl.robot import Device
 from khepera_devrl.robots.world import World
@@ -27,7 +27,6 @@ from khepera_devrl.settings.task import Action, Task
 from khepera_devrl.transitions import Outcome, Transition
 
 if TYPE_CHECKING:
-    from khepera_devrl.development.policy import MapPolicy
     from khepera_devrl.development.training import Training
 
 RewardFunction = Callable[[Floats, str, Floats], float]
@@ -102,8 +101,7 @@ class Agent(Device, ABC):
         reward, ended = float(verdict.rewards[0]) + given, bool(verdict.ended[0])
         transition = Transition(self._levels, action, reward, after, ended, refused)
         self.steps += 1
-        if verdict.over[0]:
-            self._end_episode()
+        self._note(transition, bool(verdict.over[0]))
         if self.late_credit:
             return self._complete(self.late_credit.add(transition, outcome.midway_s))
         return self._complete([transition])
@@ -132,8 +130,8 @@ class Agent(Device, ABC):
         self.tally = RewardTally()
         """The rewards of the present task."""
 
-    def _end_episode(self) -> None:
-        """An agent that remembers past readings forgets them here."""
+    def _note(self, transition: Transition, is_over: bool) -> None:
+        """For an agent that remembers the past of its episode."""
 
     def _complete(self, transitions: list[Transition]) -> list[Transition]:
         for transition in transitions:
@@ -161,29 +159,32 @@ class GreedyAgent(Agent):
 
     def __init__(
         self,
-        policies: Sequence[MapPolicy],
+        policies: Sequence[Policy],
         settings: Settings,
         tasks: Sequence[Task],
         total_steps: int | None,
     ) -> None:
+        for policy in policies:
+            action_numbers(policy, settings)
         super().__init__(settings, tasks, 0, total_steps)
         if len(policies) != len(tasks):
             raise UserError("the tasks that are named must be the settings' chain: set 'chain'")
         self._policies = policies
-        self._numbers = [action_numbers(policy, settings) for policy in policies]
+        self.begin_trial()
 
     def act(self, levels: Floats) -> int:
-        task = self._referee.tasks[0]
-        return int(self._numbers[task][self._policies[task].act(levels)])
+        return int(self._performers[self._referee.tasks[0]].choose(levels[None])[0])
 
     def begin_trial(self) -> None:
         """Starts the chain anew, at a new episode."""
-        self._referee = Referee(self._tasks, self.settings, np.random.default_rng(self.steps))
-        self._end_episode()
+        rng = np.random.default_rng([self.settings.seed, self.steps])
+        self._referee = Referee(self._tasks, self.settings, rng)
+        self._performers = [Performer(policy, self.settings) for policy in self._policies]
 
-    def _end_episode(self) -> None:
-        for policy in self._policies:
-            policy.reset()
+    def _note(self, transition: Transition, is_over: bool) -> None:
+        facts = (transition.action, transition.refused, transition.reward, is_over)
+        for performer in self._performers:
+            performer.note(*(np.array([fact]) for fact in facts))
 
 
 class LearningAgent(Agent):
@@ -200,8 +201,9 @@ class LearningAgent(Agent):
     def act(self, levels: Floats) -> int:
         return self._learner.act(levels)
 
-    def _end_episode(self) -> None:
-        self._learner.begin_episode()
+    def _note(self, transition: Transition, is_over: bool) -> None:
+        if is_over:
+            self._learner.begin_episode()
 
     def _complete(self, transitions: list[Transition]) -> list[Transition]:
         for transition in super()._complete(transitions):

@@ -15,7 +15,7 @@ from khepera_devrl.development.undoing import Undoing
 from khepera_devrl.transitions import Transition, Transitions
 
 # A first fit on few tries of something new can be worse than what was known.
-_TRIAL_STEPS = 35
+_TRIAL_STEPS = 15
 _GENERAL_REFITS, _REHEARSED_REFITS = (15, 0.08), (60, 0.25)
 """The fewest steps between refits, and their share of all steps so far."""
 # Its tasks have more readings at which an action has to be tried.

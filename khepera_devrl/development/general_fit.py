@@ -26,7 +26,7 @@ _FORESEEABLE = 0.02
 """The share of the readings' variance that the dynamics may miss and still be planned with."""
 _FEWEST_ROWS_TO_FORESEE = 60
 _MOST_WEIGHT_PER_ROW = 4.0
-_OPTIMISM_PER_CURIOSITY, _NOVELTY_PER_CURIOSITY = 0.15, 0.1
+_OPTIMISM_PER_CURIOSITY, _NOVELTY_PER_CURIOSITY = 0.18, 0.1
 _DISCOUNT, _PLANNING_DISCOUNT = 0.87, 0.98
 _PRIOR = Prior(smoothness=4.0, target_noise=0.18)
 _PLANNING_PRIOR = Prior(smoothness=2.0, target_noise=0.17, sharing=1.0)

@@ -8,7 +8,7 @@ from khepera_devrl.arrays import Floats
 from khepera_devrl.development.policy import MapPolicy
 from khepera_devrl.settings.learner import GrowthSettings
 
-_RISE = 1.1
+_RISE = 1.4
 _PATIENCE_WITHOUT_REWARD = 3
 
 

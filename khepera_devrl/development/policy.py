@@ -106,7 +106,11 @@ class MapPolicy:
 
     def act_batch(self, levels: Floats) -> Ints:
         """One action per row, each row being another robot's reading."""
-        return np.asarray(self.values(self._trace.state(levels)).argmax(axis=1))
+        return np.asarray(self.next_values(levels).argmax(axis=1))
+
+    def next_values(self, levels: Floats) -> Floats:
+        """The action values [robots, actions] at each robot's next reading in time."""
+        return self.values(self._trace.state(levels))
 
     def values(self, states: Floats) -> Floats:
         """The action values [rows, actions] of `states` [rows, inputs]."""

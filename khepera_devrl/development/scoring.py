@@ -1,12 +1,13 @@
 """The score of a policy in the fast loop's simulator, and the policies it is compared with."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
 from khepera_devrl.arrays import Bools, Floats, Ints
 from khepera_devrl.control.travel import motion_of
+from khepera_devrl.development.performer import Performer, Policy
 from khepera_devrl.development.referee import Referee
 from khepera_devrl.development.turntable import Turntable
 from khepera_devrl.settings import Settings
@@ -25,14 +26,6 @@ _TARGET_SHARPNESS = 10.0
 """Views count toward a heading within about 20 degrees of it."""
 
 
-class Policy(Protocol):
-    layout: Layout
-
-    def reset(self, rows: Bools | None = None) -> None: ...
-
-    def act_batch(self, levels: Floats) -> Ints: ...
-
-
 class Score(NamedTuple):
     mean_reward: float
     standard_error: float
@@ -47,13 +40,6 @@ class Score(NamedTuple):
 
 def spread_headings(count: int) -> Floats:
     return np.linspace(0, 2 * np.pi, count, endpoint=False)
-
-
-def action_numbers(policy: Policy, settings: Settings) -> Ints:
-    """The settings' number for each of the policy's actions, once it is known that they match."""
-    hint = "the task (give the run's settings with --config)"
-    policy.layout.require_inputs(settings.sensor.inputs, "the checkpoint", hint)
-    return policy.layout.indices_in(settings.layout.actions, "the checkpoint", hint)
 
 
 def why_unmodelled(settings: Settings, task: Task, is_real: bool) -> str | None:
@@ -143,15 +129,13 @@ def play(
     seed: int = 0,
 ) -> Iterator[Moment]:
     """A trial from each heading. A robot whose reset cannot finish earns no more."""
-    numbers = [action_numbers(policy, settings) for policy in policies]
     rng, robots = np.random.default_rng(seed), len(headings_rad)
     world, referee = Turntable(settings, rng, robots), Referee(tasks, settings, rng, robots)
     world.place(headings_rad)
     levels, left = world.read(), np.full(robots, tasks[0].scored_steps)
-    for policy in policies:
-        policy.reset()
+    performers = [Performer(policy, settings, robots) for policy in policies]
     while left.any():
-        chosen = [own[p.act_batch(levels)] for own, p in zip(numbers, policies, strict=True)]
+        chosen = [performer.choose(levels) for performer in performers]
         actions = np.array(chosen)[referee.tasks, np.arange(robots)]
         motions = world.motions[actions]
         for robot, move in referee.reset_moves.items():
@@ -164,8 +148,8 @@ def play(
         yield Moment(world, actions, verdict.rewards * counts)
         left -= counts
         left[list(referee.stuck)] = 0
-        for policy in policies:
-            policy.reset(verdict.over | ~counts)
+        for performer in performers:
+            performer.note(actions, refused, verdict.rewards, verdict.over | ~counts)
     for policy in policies:
         policy.reset()
 

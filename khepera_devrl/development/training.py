@@ -187,7 +187,9 @@ class Training:
         self.rewards[goal.name].add(transition.reward)
         learner.observe(transition)
         last = self.curve[-1].step
-        due = learner.steps >= last + max(20, min(last // 8, self.settings.steps // 40))
+        # A task with longer trials takes longer to score, so its points are farther apart.
+        fewest = max(20, self.settings.tasks[learner.goal_index].scored_steps)
+        due = learner.steps >= last + max(fewest, min(last // 8, self.settings.steps // 40))
         if learner.goal is not goal:
             self._note_point(goal, stage)
         if due or learner.stage is not stage:

@@ -21,9 +21,9 @@ class Undoing:
         self.knows_moves = any(motions)
         self.is_still: Bools = np.array([motion == (0, 0) for motion in motions])
         self._is_straight = np.array([bool(motion and not motion[0]) for motion in motions])
-        self._opposites = np.array(
-            [motions.index(back) if back and back in motions else NONE for back in reverses]
-        )
+        found = [motions.index(back) if back and back in motions else NONE for back in reverses]
+        self.opposites: Ints = np.where(self.is_still, NONE, found)
+        """The action that undoes each, or `NONE`."""
 
     def loops(self, data: Transitions) -> Ints:
         """For each row, the action that would close a loop if it came next, or `NONE`.
@@ -32,7 +32,7 @@ class Undoing:
         other, only the later listed is blamed, so that ties all fall the same way.
         """
         stayed = self.is_still[data.actions] | (data.refused & self._is_straight[data.actions])
-        closing = np.where(stayed, data.actions, self._opposites[data.actions])
+        closing = np.where(stayed, data.actions, self.opposites[data.actions])
         return np.where(data.ended | (closing > data.actions), NONE, closing)
 
     def implied(self, data: Transitions) -> Transitions:
@@ -40,9 +40,8 @@ class Undoing:
 
         Their rewards and endings are yet to be set.
         """
-        can_go_back = (self._opposites != NONE) & ~self.is_still
-        undone = data[can_go_back[data.actions] & ~data.refused]
-        opposites = self._opposites[undone.actions]
+        undone = data[(self.opposites[data.actions] != NONE) & ~data.refused]
+        opposites = self.opposites[undone.actions]
         back = replace(
             undone, levels=undone.next_levels, actions=opposites, next_levels=undone.levels
         )

@@ -41,8 +41,8 @@ class LearnerSettings(Section):
 class GrowthSettings(Section):
     at_step: int | None = Field(default=None, ge=0)
     """Grow after every this many steps, instead of when competence levels off. 0 starts grown."""
-    patience: int = Field(default=15, ge=10)
-    """Competence has levelled off when it has not risen for this many steps."""
+    patience: int = Field(default=30, ge=10)
+    """Competence has levelled off when it has not risen by two fifths for this many steps."""
     weights: Literal["copy", "random"] = "copy"
     """A new action's weights start as a copy of a known action's, or at random."""
     stripes: tuple[PositiveInt, ...] = ()

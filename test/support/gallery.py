@@ -98,3 +98,19 @@ def random_policies(settings):
 
 def gallery_score(policies, settings, seed=0):
     return score_chain(policies, settings, settings.performed, seed=seed).mean_reward
+
+
+class Bare:
+    """A learned policy as a user's own loop calls it, without the performer's two rules."""
+
+    def __init__(self, policy):
+        self.layout, self.reset, self.act_batch = policy.layout, policy.reset, policy.act_batch
+
+
+def standing_score(name):
+    """With an action added that does nothing, unless the task has one."""
+    settings = gallery(name)
+    still = [key for key, move in settings.actions.items() if not (move.turn_deg or move.forward_m)]
+    settings = settings if still else gallery(name, **{"actions.stand": {}})
+    script = Script(settings, lambda _: still[0] if still else "stand")
+    return gallery_score([script] * len(settings.performed), settings)

@@ -8,13 +8,13 @@ from matplotlib.figure import Figure
 
 from khepera_devrl.development.checkpoint import Checkpoint
 from khepera_devrl.development.curve import Point, growths, policy_at, read_curve, robot_in
+from khepera_devrl.development.performer import action_numbers
 from khepera_devrl.development.policy import MapPolicy
 from khepera_devrl.development.report import figures
 from khepera_devrl.development.report.animation import animation
 from khepera_devrl.development.rewards import RECENT_STEPS
 from khepera_devrl.development.scoring import (
     RandomPolicy,
-    action_numbers,
     score_chain,
     scripted_score,
     why_unmodelled,
