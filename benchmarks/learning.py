@@ -11,16 +11,14 @@ from pathlib import Path
 import numpy as np
 
 from common import interval, run
-from khepera_devrl.development.fast_world import FastWorld
-from khepera_devrl.development.learner import Learner
+from khepera_devrl.development.learner import MapLearner
 from khepera_devrl.development.scoring import score, scripted_score, spread_headings
 from khepera_devrl.development.turntable import Turntable
 from khepera_devrl.settings import Settings, load_settings
-from khepera_devrl.transitions import Transition
 
 sys.path.append(str(Path(__file__).parents[1] / "test"))
 from support.family import draw_task
-from support.learning import live, new_learner, random_recording, studied
+from support.learning import Pupil, live, new_learner, random_recording, studied
 
 CONFIG = Path(__file__).parents[1] / "config"
 FIRST = int(os.environ.get("FIRST_SEED", 1000))
@@ -28,23 +26,22 @@ SEEDS = range(FIRST, FIRST + int(os.environ.get("SEEDS", 20)))
 MANY_SEEDS = range(FIRST, FIRST + 5 * len(SEEDS) // 2)
 
 
-def greedy(learner: Learner, task: str | None = None, episodes: int = 360) -> float:
+def greedy(learner: MapLearner, task: str | None = None, episodes: int = 360) -> float:
     name = task or learner.goal.name
     return score(
         learner.policies[name], learner.settings, learner.settings.task(name), episodes
     ).mean_reward
 
 
-def living(learner: Learner) -> Iterator[int]:
+def living(learner: MapLearner) -> Iterator[int]:
     """Yields the count of new transitions, before each one."""
-    first, steps = learner.steps, FastWorld(learner.settings, learner.steps).steps(learner.act)
+    first, pupil = learner.steps, Pupil(learner)
     while True:
         yield learner.steps - first
-        levels, action, after = next(steps)
-        learner.observe(Transition(levels, action, float(learner.goal.reward(after)), after))
+        pupil.live(1)
 
 
-def curve(learner: Learner, marks: tuple[int, ...]) -> list[float]:
+def curve(learner: MapLearner, marks: tuple[int, ...]) -> list[float]:
     scores = []
     for steps in living(learner):
         if steps in marks:
@@ -55,7 +52,7 @@ def curve(learner: Learner, marks: tuple[int, ...]) -> list[float]:
     raise AssertionError
 
 
-def samples_to(target: float, learner: Learner, most: int = 2000) -> int:
+def samples_to(target: float, learner: MapLearner, most: int = 2000) -> int:
     """The first of three checks in a row, 10 transitions apart, that all reach the target."""
     streak = 0
     for steps in living(learner):
@@ -204,7 +201,7 @@ class TablePolicy:
         self.views, first = np.unique(table.read_exactly().round(3), axis=0, return_index=True)
         self.actions = np.ones(len(first), int)
 
-    def reset(self) -> None:
+    def reset(self, rows: np.ndarray | None = None) -> None:
         pass
 
     def act_batch(self, levels: np.ndarray) -> np.ndarray:
@@ -213,7 +210,7 @@ class TablePolicy:
         ]
 
 
-def best_memoryless(settings: Settings, start: Learner) -> float:
+def best_memoryless(settings: Settings, start: MapLearner) -> float:
     """Coordinate ascent on the true score, from a learned policy."""
     policy = TablePolicy(settings)
     policy.actions = start.policy.act_batch(policy.views)

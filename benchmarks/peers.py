@@ -83,7 +83,7 @@ class PeerPolicy:
     def __init__(self, model: DQN | PPO) -> None:
         self.model = model
 
-    def reset(self) -> None:
+    def reset(self, rows: np.ndarray | None = None) -> None:
         pass
 
     def act_batch(self, levels: np.ndarray) -> np.ndarray:

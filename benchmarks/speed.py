@@ -3,7 +3,6 @@
 import subprocess
 import tempfile
 import time
-from itertools import islice
 from pathlib import Path
 
 import gymnasium
@@ -13,6 +12,7 @@ from common import command, durations, latency, run
 from khepera_devrl.development.agents import LearningAgent
 from khepera_devrl.development.dsom import Dsom
 from khepera_devrl.development.fast_world import FastWorld
+from khepera_devrl.development.loop import take_move
 from khepera_devrl.development.recordings.formats import SHIPPED
 from khepera_devrl.development.training import Training
 from khepera_devrl.nodes.supervisor import node_command
@@ -140,8 +140,8 @@ def long_run() -> None:
         tempfile.TemporaryDirectory() as folder,
         LearningAgent(Training.start(settings, Path(folder))) as agent,
     ):
-        steps = FastWorld(settings).steps(agent.act)
-        blocks = durations(lambda: [agent.experience(*step) for step in islice(steps, 20_000)], 9)
+        world = FastWorld(settings)
+        blocks = durations(lambda: [take_move(world, agent) for _ in range(20_000)], 9)
     print("microseconds a step, per 20,000 steps:", *(f"{s / 20_000 * 1e6:.0f}" for s in blocks))
 
 

@@ -5,7 +5,9 @@ Run `python benchmarks/tasks.py [NAME ...]`. Seeds are from 1000 up; tuning used
 
 import sys
 import time
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from multiprocessing import Pool
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -59,15 +61,17 @@ def fast_loop() -> None:
         at_random = gallery_score(random_policies(settings), settings)
         shares, bare = scores.T / best
         print(
-            f"{name}: scripted {best:.3f}, random {at_random:.3f}, still {standing_score(name):.3f}; "
-            f"learned {interval(shares)} of scripted, lowest {shares.min():.2f}, "
+            f"{name}: scripted {best:.3f}, random {at_random:.3f}, "
+            f"still {standing_score(name):.3f}; learned {interval(shares)} of scripted, lowest {shares.min():.2f}, "
             f"{(shares >= 0.9).sum()} of {len(SEEDS)} at 0.9; by policy.act alone "
             f"{(bare >= 0.9).sum()}",
             flush=True,
         )
 
 
-def _on_robot(name: str, settings: Settings, robot_of) -> None:
+def _on_robot(
+    name: str, settings: Settings, robot_of: Callable[[Settings], AbstractContextManager[Settings]]
+) -> None:
     """Learns, and then scores the learned and the scripted policy, each from a new start."""
     with TemporaryDirectory() as folder, robot_of(settings) as own:
         started_s, training = time.monotonic(), Training.start(own, Path(folder, "run"))
@@ -89,7 +93,7 @@ def emulator_docking(seed: int = 1000) -> None:
     """In real time, through the serial port and the camera's stream. It takes 40 minutes."""
 
     @contextmanager
-    def emulated(settings: Settings):
+    def emulated(settings: Settings) -> Iterator[Settings]:
         with Emulator(settings) as emulator:
             devices = {"robot.port": str(emulator.port), "camera.source": emulator.camera}
             yield settings.updated({"robot.kind": "khepera", "camera.delay_s": 0.02, **devices})
@@ -123,7 +127,7 @@ def choosing() -> None:
     """With 32 inputs and a map of full size."""
     rng, learner = np.random.default_rng(0), Learner(32, 5, seed=0)
     readings = rng.normal(size=(1201, 32)).cumsum(axis=0)
-    for before, after in zip(readings, readings[1:], strict=False):
+    for before, after in pairwise(readings):
         learner.observe(before, learner.act(before), after[0], after)
     policy = learner.fit()
     print(f"{policy.prototypes.shape[:2]} neurons")

@@ -69,7 +69,7 @@ def teach(
     RunFolder.require_free(out, settings=settings)
     recording = bag and read_driving(bag, settings)
     if bag and recording and not robot:
-        learn_recording(recording, settings, out, [bag.name])
+        learn_recording(recording, settings, out, [bag.name], relabel=True)
         show_run(out, report, as_json, True, {"taught": len(recording.transitions)})
         return
     with stop_requests() as stop, ExitStack() as opened:

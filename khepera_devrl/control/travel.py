@@ -22,7 +22,7 @@ def motion_of(action: Action) -> Floats:
 
 def slack(motion: Floats) -> Floats:
     """By how much a turn and a distance may miss these, and still count as the same action."""
-    return np.maximum(_SLACK, _SLACK_SHARE * np.abs(motion))
+    return np.asarray(np.maximum(_SLACK, _SLACK_SHARE * np.abs(motion)))
 
 
 def falls_short(wanted_m: Floats | float, driven_m: Floats | float) -> np.ndarray:

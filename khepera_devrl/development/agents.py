@@ -57,7 +57,7 @@ class Agent(Device, ABC):
 
     @property
     def task(self) -> Task:
-        return self._tasks[self._referee.tasks[0]]
+        return self._tasks[int(self._referee.tasks[0])]
 
     @property
     def is_resetting(self) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import asdict
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from khepera_devrl.development.checkpoint import Checkpoint
@@ -65,8 +66,9 @@ def _snapshot(policy: MapPolicy) -> dict[str, ArrayLike]:
 def policy_at(log: RunLog, step: int, last: MapPolicy) -> MapPolicy | None:
     """The greedy policy that the log has for that step, with the names of the run's `last`."""
     snapshots = [entry.snapshot for entry in log.until(step) if entry.step == step]
-    if not (snapshots and (saved := snapshots[-1])):
+    if not (snapshots and snapshots[-1]):
         return None
+    saved = {name: np.asarray(array, np.float64) for name, array in snapshots[-1].items()}
     scaling = Scaling(saved["centre"], saved["units"]) if "units" in saved else None
     features = Features(
         Dsom(saved["prototypes"], float(saved["reach"])),

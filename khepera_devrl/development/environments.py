@@ -43,7 +43,7 @@ def described(observations: Space, actions: Space) -> dict[str, Any]:
     elif isinstance(observations, gymnasium.Space):
         raise UserError(f"the observations are {_kind(observations)}, but they must be a Box")
     if isinstance(actions, Discrete):
-        actions, first_action = int(actions.n), int(actions.start)
+        first_action, actions = int(actions.start), int(actions.n)
     elif isinstance(actions, gymnasium.Space):
         kind = "continuous (a Box)" if isinstance(actions, Box) else _kind(actions)
         raise UserError(f"the actions are {kind}, but they must be Discrete")

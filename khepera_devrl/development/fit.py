@@ -1,14 +1,9 @@
-"""What the two ways of refitting share."""
+"""What either way of refitting gives."""
 
 from typing import NamedTuple
 
-from threadpoolctl import ThreadpoolController
-
 from khepera_devrl.arrays import Floats
 from khepera_devrl.development.features import Features
-
-# The matrices are small: threads would fight the nodes for cores, and vary the rounding.
-ONE_THREAD = ThreadpoolController().wrap(limits=1, user_api="blas")
 
 
 class Fit(NamedTuple):

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from functools import partial
 
+from threadpoolctl import ThreadpoolController
+
 import numpy as np
 
 from khepera_devrl.arrays import Floats
@@ -20,6 +22,7 @@ _GENERAL_REFITS, _REHEARSED_REFITS = (15, 0.08), (60, 0.25)
 """The fewest steps between refits, and their share of all steps so far."""
 # Its tasks have more readings at which an action has to be tried.
 _GENERAL_EXPLORATION = 2.0
+_THREAD_POOLS = ThreadpoolController()
 
 
 class FittedLearner(MapLearner):
@@ -36,7 +39,9 @@ class FittedLearner(MapLearner):
         if earlier and not (data.rewards.any() or self.goal.grows_map):
             # Until the new reward has been met, the search starts from where the last one was.
             data = replace(data, rewards=self._relabelled(data, earlier).rewards)
-        fit, is_rewarded = self._fit(data), bool(data.rewards.any())
+        # The matrices are small: threads would fight the nodes for cores, and vary the rounding.
+        with _THREAD_POOLS.limit(limits=1, user_api="blas"):
+            fit, is_rewarded = self._fit(data), bool(data.rewards.any())
         self.discount, self._is_rehearsed = fit.discount, fit.is_rehearsed
         policy = self._latest.changed(features=fit.features, weights=fit.greedy)
         self._use(policy, fit.curious, fit.sees_only_noise and not is_rewarded)

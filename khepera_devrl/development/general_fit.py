@@ -12,7 +12,7 @@ from khepera_devrl.development.borrowing import borrowed
 from khepera_devrl.development.dynamics import Dynamics
 from khepera_devrl.development.episode_starts import EpisodeStarts
 from khepera_devrl.development.features import Features
-from khepera_devrl.development.fit import ONE_THREAD, Fit
+from khepera_devrl.development.fit import Fit
 from khepera_devrl.development.growing_map import grown_features, scaling_of
 from khepera_devrl.development.policy import MapPolicy
 from khepera_devrl.development.readout import Prior, Readout
@@ -44,7 +44,6 @@ class Knowledge(NamedTuple):
     starts: EpisodeStarts
 
 
-@ONE_THREAD  # type: ignore[untyped-decorator]
 def fit(
     known: MapPolicy,
     data: Transitions,

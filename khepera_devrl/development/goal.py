@@ -128,7 +128,7 @@ def _least_units(settings: Settings, layout: Layout) -> Floats:
     sensor = settings.sensor
     extents = {name: sensor.extent(sense) for sense, own in sensor.senses.items() for name in own}
     known = zip(layout.inputs, layout.levels, strict=True)
-    return _LEAST_UNIT_SHARE * np.array([extents.get(name, float(level)) for name, level in known])
+    return np.array([_LEAST_UNIT_SHARE * extents.get(name, float(level)) for name, level in known])
 
 
 def _analogies(task: Task, settings: Settings) -> tuple[Ints, ...]:

@@ -47,7 +47,8 @@ class Performer:
         if not self._map:
             return self._numbers[self._policy.act_batch(levels)]
         is_barred = self._numbers == self._barred[:, None]
-        return self._numbers[np.where(is_barred, -np.inf, self._map.next_values(levels)).argmax(1)]
+        values = np.where(is_barred, -np.inf, self._map.next_values(levels))
+        return np.asarray(self._numbers[values.argmax(axis=1)])
 
     def note(self, actions: Ints, refused: Bools, rewards: Floats, over: Bools) -> None:
         """What the robots did. It forgets the past of those whose episode is `over`."""

@@ -55,7 +55,7 @@ class MapPolicy:
         names = [*self.layout.inputs, *(f"trace of {name}" for name in self.layout.inputs)]
         rows: list[int] = []
         for column in self.view.T:  # Stripes that are not yet told apart share their rows.
-            rows.append(next(row for row in np.flatnonzero(column) if row not in rows))
+            rows.append(next(row for row in np.flatnonzero(column).tolist() if row not in rows))
         return [names[row] for row in rows]
 
     @property

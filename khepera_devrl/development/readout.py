@@ -57,8 +57,8 @@ class Readout:
         prototypes = features.dsom.prototypes
         smoothness = prior.smoothness * features.width
         kernel = np.exp(features.dsom.squared_distances(prototypes) / (-2 * smoothness**2))
-        covariance = kernel + _OWN_VARIANCE * np.eye(len(kernel))
-        precision = prior.target_noise**2 * np.linalg.inv(covariance)
+        kernel += _OWN_VARIANCE * np.eye(len(kernel))
+        precision = prior.target_noise**2 * np.linalg.inv(kernel)
         self._next = singles(features(data.next_levels))
         at_prototypes, projections, pulls, errors = features(prototypes), [], [], []
         for rows in map(slice, self._bounds[:-1], self._bounds[1:]):

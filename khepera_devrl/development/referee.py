@@ -53,7 +53,7 @@ class _Rules:
         moves = self.task.episode.reset
         for _ in range(_RESET_TRIES):
             for number, (move, until) in enumerate(zip(moves, self._untils, strict=True), 1):
-                turn_deg, forward_m = (rng.uniform(*sorted(span)) for span in move.spans)
+                turn_deg, forward_m = (rng.uniform(min(span), max(span)) for span in move.spans)
                 for _ in range(_MOST_REPEATS):
                     if until(levels):
                         break

@@ -17,7 +17,7 @@ _EPISODES = (6, 24)
 """Per candidate: to screen all of them, and to choose among the best."""
 _MOST_GENERATIONS, _PATIENCE = 24, 8
 _MOST_STEPS = 1_200_000
-_STEP_SIZES = (0.08, 1.0)
+_SMALLEST_STEP = 0.08
 _NOISE_DRAWS = 64
 _MARGIN, _FAR = 0.7, 5.0
 """An episode is lost this far outside the known readings, or at this many times their largest
@@ -80,7 +80,7 @@ class Rehearsal:
         for _ in range(_MOST_GENERATIONS):
             if score >= self._perfect or self._steps > _MOST_STEPS or unchanged == _PATIENCE:
                 break
-            sizes = np.exp(rng.uniform(*np.log(_STEP_SIZES), (_PAIRS, 1, 1)))
+            sizes = _SMALLEST_STEP ** rng.random((_PAIRS, 1, 1))
             changes = sizes * (smooth @ rng.normal(size=(_PAIRS, neurons, actions)))
             known = self._normalised(best)
             best, score = self._best_of(known[None], known + np.concatenate([changes, -changes]))
@@ -165,7 +165,7 @@ def _play(
                 for k in range(inputs):
                     moved = reading[k] + dot(basis, effects[action, k]) + noise[episode, step, k]
                     reading[k] = min(walls[1, k], max(walls[0, k], moved))
-                reward = min(highest, max(lowest, dot(basis, effects[action, inputs])))
+                reward = min(highest, max(lowest, float(dot(basis, effects[action, inputs]))))
                 total += reward
             returns[candidate] += total / len(starts)
     return returns, steps

@@ -10,7 +10,7 @@ from khepera_devrl.development import background as backgrounds
 from khepera_devrl.development.background import Background
 from khepera_devrl.development.dsom import Dsom
 from khepera_devrl.development.features import Features
-from khepera_devrl.development.fit import ONE_THREAD, Fit
+from khepera_devrl.development.fit import Fit
 from khepera_devrl.development.policy import MapPolicy
 from khepera_devrl.development.readout import Prior, Readout
 from khepera_devrl.settings.learner import LearnerSettings
@@ -24,7 +24,6 @@ _MOST_WEIGHT_PER_ROW = 2.0
 _REWARD_WIDTHS, _REWARD_NOISE = 3.0, 5.0
 
 
-@ONE_THREAD  # type: ignore[untyped-decorator]
 def fit(
     known: MapPolicy,
     data: Transitions,

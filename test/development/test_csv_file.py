@@ -5,10 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from khepera_devrl.development.datasets import read_recording
 from khepera_devrl.development.recordings.csv_file import read_csv
 from khepera_devrl.development.recordings.formats import write_recording
+from khepera_devrl.development.recordings.records import Record
 from khepera_devrl.errors import UserError
 from khepera_devrl.settings import Settings
+from support.gallery import gallery
 from support.learning import assert_same, random_recording
 
 LAYOUT = Settings().layout
@@ -127,3 +130,47 @@ def test_quotes_in_notes_give_every_row_or_a_message(read, notes, column, delimi
 def test_a_stray_quote_in_a_long_file_is_named_too(read):
     with pytest.raises(UserError, match="row 2: a quote"):
         read(with_notes(['"open'] + [""] * 10_000, 6, ","))
+
+
+def test_endings_and_named_inputs_survive_csv_a_store_and_a_record(tmp_path):
+    settings = gallery("dock")
+    recording = random_recording(settings, 300)
+    assert recording.transitions.ended.any() and recording.transitions.refused.any()
+    for name in ("out.csv", "out.db"):
+        write_recording(tmp_path / name, recording)
+        for known in (settings, Settings()):
+            assert_same(read_recording(tmp_path / name, known), recording)
+    assert_same(Record.from_json(Record("run", 0, recording).to_json()).recording, recording)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "speed,tilt_1,action,reward,next_speed,next_tilt_1,ended\n-3,5,left,1,2500.5,0,1\n",
+        "Speed;tilt1;note;Action;Reward;Next Speed;next_tilt1;Done\r\n-3;5;x;left;1;2500,5;0;TRUE",
+    ],
+)
+def test_a_file_of_named_inputs_takes_any_numbers(read, text):
+    recording = read(text)
+    assert recording.layout.inputs == ("speed", "tilt_1")
+    (row,) = recording.transitions.rows()
+    assert (*row.levels, *row.next_levels, row.ended) == (-3, 5, 2500.5, 0, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("x_1,action,reward,next_x_1,ended\n3,left,1,2,maybe\n", "row 2: ended is 'maybe'"),
+        ("x_1,action,reward,next_x_1,ended\ninf,left,1,2,0\n", "row 2: x_1 is 'inf'"),
+        ("action,reward,next_speed,ended\nleft,1,2,0\n", "column speed is missing"),
+        ("=a(),action,reward,next_=a(),ended\n3,left,1,2,0\n", "cannot name an input"),
+    ],
+)
+def test_a_mistake_among_named_inputs_is_named(read, text, cause):
+    with pytest.raises(UserError, match=cause):
+        read(text)
+
+
+def test_stripes_with_no_ended_column_still_ignore_a_users_own_pairs(read):
+    recording = read("t,next_t,b1,action,reward,next_b1\n5,6,0.5,left,0,0.25\n")
+    assert recording.layout.inputs == ("b1",)

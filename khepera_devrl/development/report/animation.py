@@ -5,8 +5,8 @@ import math
 import cv2
 import numpy as np
 
-from khepera_devrl.development.policy import MapPolicy
 from khepera_devrl.development.performer import action_numbers
+from khepera_devrl.development.policy import MapPolicy
 from khepera_devrl.development.turntable import Turntable
 from khepera_devrl.robot import Pose
 from khepera_devrl.robots.khepera.body import KHEPERA

@@ -108,7 +108,7 @@ def paths(policies: Sequence[MapPolicy], settings: Settings, tasks: Sequence[Tas
     axes.add_collection(
         LineCollection(list(map(np.array, pairwise(points))), colors=painted, linewidths=2.5)
     )
-    axes.scatter(*points[1:].T, s=14, c=painted, zorder=3)
+    axes.scatter(points[1:, 0], points[1:, 1], s=14, c=painted, zorder=3)
     axes.plot(*points[0], "o", mfc="white", mec="black", zorder=4)
     axes.set_axis_off()
     add_legend(figure, list(settings.actions))

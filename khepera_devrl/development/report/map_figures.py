@@ -65,7 +65,7 @@ def values(policy: MapPolicy, across: str | int, up: str | int) -> Figure:
     figure.colorbar(left.pcolormesh(*lines, q.max(axis=2), rasterized=True))
     palette = ListedColormap(colours(np.arange(q.shape[2])))
     limits = {"vmin": -0.5, "vmax": q.shape[2] - 0.5}
-    right.pcolormesh(*lines, q.argmax(axis=2), cmap=palette, rasterized=True, **limits)  # type: ignore[arg-type]
+    right.pcolormesh(*lines, q.argmax(axis=2), cmap=palette, rasterized=True, **limits)
     for axes, title in ((left, "value of the best action"), (right, "chosen action")):
         axes.scatter(*known.T[columns], s=7, color="white", edgecolors="0.2", linewidths=0.5)
         axes.set(title=title, xlabel=names[columns[0]])
