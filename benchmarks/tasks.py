@@ -6,8 +6,8 @@ Run `python benchmarks/tasks.py [NAME ...]`. Seeds are from 1000 up; tuning used
 import sys
 import time
 from collections.abc import Callable, Iterator
-from itertools import pairwise
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from itertools import pairwise
 from multiprocessing import Pool
 from pathlib import Path
 from tempfile import TemporaryDirectory

@@ -3,9 +3,8 @@
 from dataclasses import replace
 from functools import partial
 
-from threadpoolctl import ThreadpoolController
-
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from khepera_devrl.arrays import Floats
 from khepera_devrl.development import general_fit, stripe_fit

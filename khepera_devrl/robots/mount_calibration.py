@@ -84,7 +84,7 @@ def _sightings(
     steps = np.hypot(*(poses[:, :2] - poses[0, :2]).T) // _STEP_M
     chosen = np.unique(steps, return_index=True)[1]
     poses, pictures, lens = poses[chosen], record.pictures[chosen], world.sensor.lens
-    if world.camera.calibration:
+    if world.camera and world.camera.calibration:
         pictures, lens = tracks.undistorted(pictures, world.camera.calibration)
     rows = pictures.shape[1]
     projection = tracks.projection(lens, rows)

@@ -153,7 +153,9 @@ class SensorSettings(Section):
         for name, sense in senses_named(self.extra_senses).items():
             senses[name] = tuple(f"{name}{k + 1}" for k in range(sense.levels))
         for name, ranges in self.ranges.items():
-            senses[name] = tuple(f"{name}_{part}_m" for part in ranges.parts)
+            senses[name] = tuple(
+                f"{name}_{part.removeprefix(name + '_')}_m" for part in ranges.parts
+            )
         for name, topic in self.topics.items():
             senses[name] = tuple(f"{name}_{k + 1}" for k in range(topic.count))
         return senses

@@ -6,9 +6,14 @@ from pathlib import Path
 import pytest
 import yaml
 
+import khepera_devrl
 from khepera_devrl.actor_critic.checkpoint import MazeCheckpoint
+from khepera_devrl.development.datasets import read_recording
+from khepera_devrl.development.recordings.records import Record
 from khepera_devrl.navigator.map_file import read_map
 from khepera_devrl.runs.log import RunLog
+from khepera_devrl.settings import Settings
+from support.learning import assert_same
 
 
 def test_a_format_1_run_is_read_scored_reported_and_resumed(cli, tmp_path):
@@ -93,3 +98,29 @@ def test_a_format_1_run_of_the_navigator_is_reported_and_gives_its_map(cli, tmp_
     assert "it took more than 2 s" in page
     assert "data:image/gif" in page
     assert read_map(run).cell_m == yaml.safe_load((run / "map.yaml").read_text())["resolution"]
+
+
+def test_a_format_1_store_is_read_unchanged_and_keeps_its_rows_when_written_to(cli, tmp_path):
+    run = shutil.copytree(Path(__file__).with_name("run_1"), tmp_path / "run")
+    content = (run / "transitions.db").read_bytes()
+    before = read_recording(run, Settings())
+    assert (run / "transitions.db").read_bytes() == content
+    cli.json("learn", "--resume", "--steps", 205, "--no-report", "--out", run)
+    assert_same(read_recording(run, Settings()).first(200), before)
+
+
+def test_a_format_2_run_keeps_its_endings_and_its_scaled_map(cli, tmp_path):
+    run = shutil.copytree(Path(__file__).with_name("run_2"), tmp_path / "run")
+    values = khepera_devrl.load_policy(run).action_values([1, 1, 1, 0.1, 0.1])
+    assert values == pytest.approx([0.303, 0.028, 0.157, 0.279, 0.334], abs=1e-3)
+    assert cli.json("data", "info", run)["endings"] == 9
+    resumed = cli.json("learn", "--resume", "--steps", 160, "--no-report", "--out", run)
+    assert resumed["steps"] == 160
+
+
+def test_a_format_2_csv_file_and_record_hold_the_same_rows():
+    recording = read_recording(Path(__file__).with_name("recording_2.csv"), Settings())
+    assert recording.layout.inputs[3:] == ("front_left_m", "front_right_m")
+    assert (recording.transitions.ended.sum(), recording.transitions.refused.sum()) == (2, 1)
+    record = Record.from_json(Path(__file__).with_name("record_2.json").read_text())
+    assert_same(record.recording, recording)
