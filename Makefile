@@ -47,7 +47,7 @@ $(INSTALLED): setup.py constraints.txt
 	touch $@
 
 # Numba does not notice when a compiled function calls one in another file that has changed.
-$(READY): $(INSTALLED) $(shell find khepera_devrl/navigator khepera_devrl/worlds khepera_devrl/vision khepera_devrl/development/turntable.py -name '*.py')
+$(READY): $(INSTALLED) $(shell find khepera_devrl/navigator khepera_devrl/worlds khepera_devrl/vision khepera_devrl/development -name '*.py')
 	@find khepera_devrl -name '*.nb[ic]' -delete
 	@touch $@
 

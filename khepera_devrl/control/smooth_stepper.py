@@ -45,7 +45,9 @@ class SmoothStepper(Stepper):
         self._travel = Travel(settings.control.turn_scale, _ODOMETRY_KEPT)
         limits = settings.safety
         self._usual = top_speeds(settings)
-        self._fastest = np.array([limits.top_turn_rad_s, limits.top_forward_m_s])
+        # A robot that only turns may have no range sensors to guard a correction of its drift.
+        forward_m_s = limits.top_forward_m_s * settings.moves_straight
+        self._fastest = np.array([limits.top_turn_rad_s, forward_m_s])
         self._glide: _Glide | None = None
         self._speeds, self._read_s = np.zeros(2), -math.inf
         self._sent: deque[tuple[float, Floats]] = deque(maxlen=100)

@@ -8,7 +8,7 @@ from threading import Event
 from khepera_devrl.errors import UserError
 from khepera_devrl.processes.interruption import Stopped
 from khepera_devrl.robot import Camera
-from khepera_devrl.robots.calibration import delay_without_a_panel
+from khepera_devrl.robots.calibration import delay_without_a_panel, uncalibrated
 from khepera_devrl.robots.driven_world import DrivenWorld
 from khepera_devrl.robots.driver import Driver
 from khepera_devrl.settings import Settings
@@ -36,7 +36,7 @@ def time_camera(
     say("turning a little to time the camera, since camera.delay_s is not set")
     deadline = _Deadline(stop, settings.navigator.patience_s + _TRIES * _TRY_S)
     cause = "the robot or its camera fell silent"
-    with DrivenWorld(driver.robot, camera, settings, deadline, say) as world:
+    with DrivenWorld(driver.robot, camera, uncalibrated(settings), deadline, say) as world:
         world.driver = driver  # Its odometry must count these turns too.
         for number in range(_TRIES):
             try:

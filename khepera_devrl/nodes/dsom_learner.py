@@ -72,7 +72,7 @@ class LiveLearner:
             agent.on_all_stored()
         if self._is_moving:
             if outcome and self._rewards and not agent.is_resetting:
-                if (reward := self._rewards.reward_now()) is None:
+                if (reward := self._rewards.reward_for(stepper.reading)) is None:
                     return
                 given = reward
             if not outcome:

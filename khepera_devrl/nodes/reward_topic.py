@@ -1,5 +1,6 @@
 """A task's reward, as another node or a person publishes it."""
 
+import math
 import time
 from collections.abc import Callable
 from typing import Any
@@ -27,22 +28,23 @@ class RewardTopic:
         self._agent, self._now_s, self._first_step = agent, now_s, agent.steps
         self._topic = node.resolve_topic_name(part.topic)
         self._scale = 1.0 if part.pays is None else part.pays
-        self._asked_s: float | None = None
+        self._asked_for: object = None
+        self._unanswered_s = math.inf
+        """Since when it has asked in vain."""
         self._answer: float | None = None
         self._was_heard = False
         subscribe_to_any_type(node, part.topic, self._on_message)
 
-    def reward_now(self) -> float | None:
-        """What an action that has just ended gets at once. None until the stream has told."""
+    def reward_for(self, reading: object) -> float | None:
+        """What the action that led to this reading gets at once. None until the stream has told."""
         if self._agent.late_credit:
             if not self._was_heard and self._agent.steps - self._first_step >= _PATIENCE_STEPS:
                 raise UserError(f"no reward came on {self._topic} in {_PATIENCE_STEPS} actions")
             return 0.0
-        if self._asked_s is None:
-            self._asked_s, self._answer = time.monotonic(), None
-        if self._answer is not None:
-            self._asked_s = None
-        elif time.monotonic() - self._asked_s > _PATIENCE_S:
+        if reading is not self._asked_for:
+            self._asked_for, self._answer = reading, None
+            self._unanswered_s = min(self._unanswered_s, time.monotonic())
+        if time.monotonic() - self._unanswered_s > _PATIENCE_S:
             raise UserError(
                 f"the reward topic {self._topic} was silent for {_PATIENCE_S:g} s: publish the "
                 "present reward all the time, or give late_s for single rewards"
@@ -52,6 +54,6 @@ class RewardTopic:
     def _on_message(self, message: Any) -> None:
         numbers = ros_messages.numbers(message, "data", self._topic)
         reward = self._scale * checked_reward(numbers, f"the reward on {self._topic}")
-        self._was_heard, self._answer = True, reward
+        self._was_heard, self._answer, self._unanswered_s = True, reward, math.inf
         if self._agent.late_credit:
             self._agent.late_credit.hear(reward, self._now_s())

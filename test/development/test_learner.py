@@ -12,7 +12,7 @@ from khepera_devrl.runs.folder import RunFolder
 from khepera_devrl.settings import Settings, load_settings
 from khepera_devrl.settings.learner import LearnerSettings
 from khepera_devrl.transitions import Layout, Recording, Transition
-from support.learning import live, new_learner, random_recording, studied
+from support.learning import Pupil, live, new_learner, random_recording, studied
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -87,3 +87,14 @@ def test_readings_that_never_change_do_not_break_the_fit():
     for _ in range(150):
         learner.observe(Transition(np.zeros(3), learner.act(np.zeros(3)), 0.0, np.zeros(3)))
     assert np.isfinite(learner.policy.weights).all()
+
+
+def test_it_grows_only_once_three_actions_are_mastered():
+    """The best that they can score is 0.59."""
+    scores = []
+    for seed in range(5):
+        pupil = Pupil(new_learner(Settings(seed=seed)))
+        while not pupil.learner.stage_index:
+            pupil.live(1)
+        scores.append(score(pupil.learner.policy, Settings()).mean_reward)
+    assert np.median(scores) > 0.53

@@ -40,6 +40,7 @@ def demo(tmp_path_factory):
 def test_the_demo_grows_learns_stores_and_reports(cli, demo):
     out, result = demo
     assert len(result["growth_steps"]) == 1
+    assert "Before its last growth" in (out / "report.html").read_text()
     assert cli.json("evaluate", out)["mean_reward"] >= 0.72
     assert cli.json("data", "info", out / "transitions.db")["transitions"] == result["steps"] == 600
     assert (out / "report.html").stat().st_size > 50_000
