@@ -62,7 +62,8 @@ def fast_loop() -> None:
         shares, bare = scores.T / best
         print(
             f"{name}: scripted {best:.3f}, random {at_random:.3f}, "
-            f"still {standing_score(name):.3f}; learned {interval(shares)} of scripted, lowest {shares.min():.2f}, "
+            f"still {standing_score(name):.3f}; "
+            f"learned {interval(shares)} of scripted, lowest {shares.min():.2f}, "
             f"{(shares >= 0.9).sum()} of {len(SEEDS)} at 0.9; by policy.act alone "
             f"{(bare >= 0.9).sum()}",
             flush=True,
@@ -90,7 +91,7 @@ def _on_robot(
 
 
 def emulator_docking(seed: int = 1000) -> None:
-    """In real time, through the serial port and the camera's stream. It takes 40 minutes."""
+    """In real time, through the serial port and the camera's stream. It takes half an hour."""
 
     @contextmanager
     def emulated(settings: Settings) -> Iterator[Settings]:
@@ -98,7 +99,7 @@ def emulator_docking(seed: int = 1000) -> None:
             devices = {"robot.port": str(emulator.port), "camera.source": emulator.camera}
             yield settings.updated({"robot.kind": "khepera", "camera.delay_s": 0.02, **devices})
 
-    _on_robot("dock", gallery("dock", seed=seed).with_steps(600), emulated)
+    _on_robot("dock", gallery("dock", seed=seed), emulated)
 
 
 def gazebo_wandering(seed: int = 1000) -> None:

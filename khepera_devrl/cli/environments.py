@@ -37,4 +37,4 @@ def evaluate_by_id(name: str, policy: MapPolicy, episodes: int | None, seed: int
     """Its `mean_reward` is an episode's total."""
     with make_environment(name) as environment:
         returns = returns_of(policy, environment, episodes or _EPISODES, seed)
-    return Score.of(returns)._asdict() | {"task": name, "robot": "gym", "warnings": []}
+    return Score.of(returns).facts() | {"task": name, "robot": "gym"}

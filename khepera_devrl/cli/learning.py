@@ -161,6 +161,8 @@ def evaluate(
     if own.environment:
         from khepera_devrl.cli.environments import evaluate_by_id
 
+        if robot != "sim" or config or assignments or task or reference:
+            raise UserError(f"{run} is played in its environment: give only --episodes and --seed")
         name = _environment_id(own, run)
         common.show(evaluate_by_id(name, checkpoint.policy(), episodes, seed or 0), as_json)
         return
@@ -198,8 +200,8 @@ def evaluate(
         warnings += [] if agent.tally.total else agent.tally.warnings(tasks[-1])
     names = ",".join(scored.name for scored in tasks)
     task_name = "reference" if settings.is_reference_task() else names
-    facts = {"task": task_name, "robot": settings.robot.kind, "warnings": warnings}
-    common.show(result._asdict() | facts, as_json)
+    facts = {"task": task_name, "robot": settings.robot.kind}
+    common.show(result.facts(warnings) | facts, as_json)
 
 
 def _score_on_robot(settings: "Settings", agent: "GreedyAgent", episodes: int | None) -> "Score":

@@ -82,7 +82,7 @@ def teach(
         if steps == 0:
             agent.total_steps = count
         run_with_progress(world, agent, training.settings, training.run.store_file, stop)
-    show_run(out, report, as_json, agent.done, {"taught": count})
+    show_run(out, report, as_json, agent.done and not stop.is_set(), {"taught": count})
 
 
 def _driven(world: "DrivenWorld", teleop: bool, seconds: float) -> Iterator[list["Transition"]]:

@@ -19,7 +19,7 @@ _SHORTEST_S = 0.2
 _FEWEST_READINGS = 4
 # Nearer to its end than this, a correction would be a jerk.
 _LAST_STRETCH_S = 0.1
-_LONGEST_COAST_S = 0.25
+LONGEST_COAST_S = 0.25
 
 
 class _Glide(NamedTuple):
@@ -83,7 +83,7 @@ class SmoothStepper(Stepper):
     def command(self, now_s: float) -> Velocity:
         if missing := self.missing(now_s):
             self.interrupt(f"no {missing}")
-        if self._glide and self.reading and now_s - self._read_s > _LONGEST_COAST_S:
+        if self._glide and self.reading and now_s - self._read_s > LONGEST_COAST_S:
             self.interrupt("the next action was not chosen in time")
         if not (glide := self._glide):
             self._sent.append((now_s, np.zeros(2)))

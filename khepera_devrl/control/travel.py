@@ -22,7 +22,12 @@ def motion_of(action: Action) -> Floats:
 
 def slack(motion: Floats) -> Floats:
     """By how much a turn and a distance may miss these, and still count as the same action."""
-    return np.asarray(np.maximum(_SLACK, _SLACK_SHARE * np.abs(motion)))
+    sizes = np.abs(motion)
+    allowed = np.maximum(_SLACK, _SLACK_SHARE * sizes)
+    # Standing still must not pass for a small action.
+    if sizes[larger := (sizes / _SLACK).argmax()]:
+        allowed[larger] = min(allowed[larger], sizes[larger] / 2)
+    return np.asarray(allowed)
 
 
 def falls_short(wanted_m: Floats | float, driven_m: Floats | float) -> np.ndarray:

@@ -79,7 +79,10 @@ def learn_in_environment(
     made_from: str | None = None,
 ) -> MapPolicy:
     """`show` gets the learner and the steps in all. `made_from` is an id that gives the same."""
-    known = described(*spaces_of(environment)) | {"id": made_from}
+    known = described(*spaces_of(environment)) | {
+        "id": made_from,
+        "has_reward_function": bool(reward),
+    }
     settings = environment_settings(request, known, out if resume else None, ENVIRONMENT_STEPS)
     with (
         _stop_requests() as stop,

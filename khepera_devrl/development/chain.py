@@ -22,7 +22,9 @@ class Skill(NamedTuple):
 
 def skills_named(text: str, run: Path) -> list[Skill]:
     """Reads a list with commas. Each entry is a TASK of `run`, or RUN:TASK for another run's."""
-    entries = (entry.strip().rpartition(":") for entry in text.split(","))
+    entries = [entry.strip().rpartition(":") for entry in text.split(",")]
+    if not all(folder or task for folder, _, task in entries):
+        raise UserError(f"the tasks {text!r} have an empty entry")
     return [Skill(Path(folder) if folder else run, task or None) for folder, _, task in entries]
 
 

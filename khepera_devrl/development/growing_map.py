@@ -12,7 +12,7 @@ from khepera_devrl.transitions import Transitions
 
 _FIRST_SIDE = 3
 _ROWS_PER_NEURON = 6
-_COVERED = (0.9, 0.1)
+_COVERED = (0.9, 0.03)
 """The map is large enough once this share of the readings lies this near to a prototype."""
 _UPDATES_PER_NEURON = 60
 _RATE = 1.0

@@ -38,7 +38,7 @@ def learn_recording(
 ) -> RunFolder:
     """Learns from the recording alone, into a new run. With `relabel`, the tasks give rewards."""
     settings = settings_for(recording, settings, relabel)
-    if relabel:
+    if relabel or settings.environment:
         data = recording.in_layout(settings.layout, "the dataset", "the settings")
         recording = replace(recording, layout=settings.layout, transitions=data)
         goals = goals_of(settings)
@@ -57,7 +57,7 @@ def learn_recording(
     held_out = np.arange(len(data)) // _HELD_OUT_BLOCK % _HELD_OUT_EVERY == _HELD_OUT_EVERY - 1
     trial.learn_offline(data[~held_out])
     results = describe(recording) | _bellman_errors(trial, data[held_out][:_MOST_HELD_OUT])
-    doubts = [] if relabel else reward_warnings(recording, settings)
+    doubts = [] if relabel or settings.environment else reward_warnings(recording, settings)
     results |= {"warnings": results["warnings"] + doubts, "reward_warnings": doubts}
     with RunFolder.create(out, settings, datasets=list(names)) as run:
         saved.save(run, learner, results | {"robot": recording.about.get("robot")})

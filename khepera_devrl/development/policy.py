@@ -87,11 +87,11 @@ class MapPolicy:
 
         return prototypes(self)
 
-    def value_figure(self, across: str | int = 0, up: str | int = 1) -> Figure:
+    def value_figure(self, across: str | int = 0, up: str | int | None = None) -> Figure:
         """The best value and the chosen action over two inputs, given by name or number."""
         from khepera_devrl.development.report.map_figures import values
 
-        return values(self, across, up)
+        return values(self, across, min(1, len(self.input_names) - 1) if up is None else up)
 
     def _checked(self, observation: ArrayLike) -> Floats:
         reading = np.asarray(observation, dtype=np.float64).reshape(1, -1)

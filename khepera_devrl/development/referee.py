@@ -14,8 +14,8 @@ from khepera_devrl.settings.task import Action, Condition, Task
 _RESET_TRIES = 10
 _MOST_REPEATS = 50
 
-Reset = Generator[Action, Floats, None]
-"""Gives a reset's moves, and is sent the reading after each."""
+Reset = Generator[Action, tuple[Floats, bool], None]
+"""Gives a reset's moves, and is sent the reading after each and whether it was refused."""
 
 
 class ResetError(UserError):
@@ -46,7 +46,7 @@ class _Rules:
         self.task, self.reward, episode = task, Reward(task, settings), task.episode
         self.most_steps = episode.most_steps or np.inf
         self._endings = of_senses(episode.succeeds), of_senses(episode.fails)
-        self._untils = [of_senses(move.until) for move in episode.reset]
+        self._untils = [AllOf(move.until, task, settings) for move in episode.reset]
 
     def reset(self, levels: Floats, rng: np.random.Generator) -> Reset:
         trouble = f"the reset of task {self.task.name!r} cannot finish"
@@ -54,10 +54,11 @@ class _Rules:
         for _ in range(_RESET_TRIES):
             for number, (move, until) in enumerate(zip(moves, self._untils, strict=True), 1):
                 turn_deg, forward_m = (rng.uniform(min(span), max(span)) for span in move.spans)
+                refused = False
                 for _ in range(_MOST_REPEATS):
-                    if until(levels):
+                    if until(levels, refused=refused):
                         break
-                    levels = yield Action(turn_deg=turn_deg, forward_m=forward_m)
+                    levels, refused = yield Action(turn_deg=turn_deg, forward_m=forward_m)
                     if not until:
                         break
                 else:
@@ -98,7 +99,7 @@ class Referee:
         acted = ~self._none
         acted[[*self.reset_moves, *self.stuck]] = False
         for robot in list(self.reset_moves):
-            self._go_on_resetting(robot, levels[robot])
+            self._go_on_resetting(robot, (levels[robot], bool(refused[robot])))
         self._steps += acted
         rewards, ended, over = np.zeros(len(acted)), self._none.copy(), self._none.copy()
         groups = [np.flatnonzero(acted & (self.tasks == n)) for n in range(len(self._rules))]
@@ -124,11 +125,11 @@ class Referee:
             self._go_on_resetting(robot, None)
         return Verdict(rewards, ended, over)
 
-    def _go_on_resetting(self, robot: int, levels: Floats | None) -> None:
+    def _go_on_resetting(self, robot: int, outcome: tuple[Floats, bool] | None) -> None:
         reset = self._resets[robot]
         self.reset_moves.pop(robot, None)
         try:
-            self.reset_moves[robot] = next(reset) if levels is None else reset.send(levels)
+            self.reset_moves[robot] = next(reset) if outcome is None else reset.send(outcome)
         except StopIteration:
             pass
         except ResetError as error:

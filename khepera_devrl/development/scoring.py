@@ -1,14 +1,15 @@
 """The score of a policy in the fast loop's simulator, and the policies it is compared with."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from khepera_devrl.arrays import Bools, Floats, Ints
 from khepera_devrl.control.travel import motion_of
 from khepera_devrl.development.performer import Performer, Policy
-from khepera_devrl.development.referee import Referee
+from khepera_devrl.development.referee import Referee, ResetError
 from khepera_devrl.development.turntable import Turntable
 from khepera_devrl.settings import Settings
 from khepera_devrl.settings.reward import NO_ACTION, Reward
@@ -30,6 +31,14 @@ class Score(NamedTuple):
     mean_reward: float
     standard_error: float
     episodes: int
+    stuck: str | None = None
+    """Why some trials' resets could not finish."""
+
+    def facts(self, warnings: Sequence[str] = ()) -> dict[str, Any]:
+        """What a command prints."""
+        facts = self._asdict()
+        stuck = facts.pop("stuck")
+        return facts | {"warnings": [*warnings, stuck] if stuck else list(warnings)}
 
     @classmethod
     def of(cls, episode_means: Floats) -> "Score":
@@ -80,7 +89,8 @@ def _can_be_rewarded(settings: Settings, task: Task) -> bool:
             lowest, highest = world.scene.bounds()
             world.poses[:, :2] = rng.uniform(lowest, highest, (_POSES_TRIED, 2))
         levels = world.read_exactly()
-        if any(reward(levels, action).any() for action in range(len(settings.actions))):
+        outcomes = product(range(len(settings.actions)), {False, drives})
+        if any(reward(levels, action, refused).any() for action, refused in outcomes):
             return True
         world.set_time(rng.uniform(0, _LATEST_TIME_TRIED_S))
     return False
@@ -107,10 +117,16 @@ def score_chain(
     """The same for a policy for each task of a chain. Longer trials are fewer, by default."""
     steps = tasks[0].scored_steps
     robots = episodes or min(HEADINGS, max(_FEWEST_TRIALS, _SCORED_STEPS // steps))
-    totals = np.zeros(robots)
+    totals, taken, lowest = np.zeros(robots), np.zeros(robots), 0.0
+    stuck: dict[int, ResetError] = {}
     for moment in play(policies, settings, tasks, spread_headings(robots), seed):
         totals += moment.rewards
-    return Score.of(totals / steps)
+        taken += moment.counts
+        lowest, stuck = min(lowest, moment.rewards.min()), moment.stuck
+    # Getting stuck must not pay, even where every action costs.
+    result = Score.of((totals + lowest * (steps - taken)) / steps)
+    causes = [f"in {len(stuck)} of {robots} trials, {error}" for error in stuck.values()]
+    return result._replace(stuck=causes[0] if causes else None)
 
 
 class Moment(NamedTuple):
@@ -119,6 +135,9 @@ class Moment(NamedTuple):
     world: Turntable
     actions: Ints
     rewards: Floats
+    counts: Bools
+    """Whose move was one of its trial's actions."""
+    stuck: dict[int, ResetError]
 
 
 def play(
@@ -128,7 +147,7 @@ def play(
     headings_rad: Floats,
     seed: int = 0,
 ) -> Iterator[Moment]:
-    """A trial from each heading. A robot whose reset cannot finish earns no more."""
+    """A trial from each heading. A robot whose reset cannot finish takes no more actions."""
     rng, robots = np.random.default_rng(seed), len(headings_rad)
     world, referee = Turntable(settings, rng, robots), Referee(tasks, settings, rng, robots)
     world.place(headings_rad)
@@ -145,7 +164,7 @@ def play(
             referee.judge(levels, actions, refused),
             (actions != NO_ACTION) & (left > 0),
         )
-        yield Moment(world, actions, verdict.rewards * counts)
+        yield Moment(world, actions, verdict.rewards * counts, counts, referee.stuck)
         left -= counts
         left[list(referee.stuck)] = 0
         for performer in performers:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -25,7 +24,8 @@ from khepera_devrl.errors import UserError
 from khepera_devrl.robot import Device
 from khepera_devrl.runs.folder import RunFolder
 from khepera_devrl.settings import Settings
-from khepera_devrl.settings.environment import ENVIRONMENT
+from khepera_devrl.settings.environment import EnvironmentSettings
+from khepera_devrl.settings.loading import validate
 from khepera_devrl.transitions import LARGEST_INPUT, Transition
 
 if TYPE_CHECKING:
@@ -39,17 +39,18 @@ def environment_settings(
     request: Request, environment: Mapping[str, Any], resumed: Path | None, steps: int
 ) -> Settings:
     """The request's settings for a run on that environment, of `steps` unless it gives its own."""
-    base = {"tasks": [{"name": "environment", "reward": [], "steps": steps}]}
-    settings = request.settings(resumed, base)
+    settings = request.settings(resumed, {"tasks.0.steps": steps})
     if resumed and RunFolder.saved_settings(resumed) and not settings.environment:
         raise UserError(f"{resumed} was not learned in an environment")
-    known = settings.environment.model_dump(mode="json") if settings.environment else environment
-    if any(value and value != known[key] for key, value in environment.items()):
+    if not (known := settings.environment):
+        return settings.in_environment(environment)
+    given = validate(EnvironmentSettings, environment)
+    if given.has_reward_function != known.has_reward_function:
+        how = "with" if known.has_reward_function else "without"
+        raise UserError(f"{resumed or 'the config'} is for learning {how} a reward function")
+    if given.model_copy(update={"id": given.id or known.id}) != known:
         raise UserError(f"{resumed or 'the config'} is for another environment")
-    task = base["tasks"][0] | {"name": settings.tasks[0].name, "steps": settings.steps}
-    return settings.updated(
-        {"robot.kind": ENVIRONMENT, "environment": dict(known), "tasks": [task]}
-    )
+    return settings.in_environment(known.model_dump())
 
 
 class Learner(Device):
@@ -126,8 +127,8 @@ class Learner(Device):
         """Learns from one step. One that is refused changes nothing."""
         if self._is_closed:
             raise UserError("this learner is closed: make a new one, with resume=True")
-        number = operator.index(action) - self._environment.first_action
-        if not 0 <= number < len(self._environment.actions):
+        number = int(action) - self._environment.first_action
+        if action != int(action) or not 0 <= number < len(self._environment.actions):
             raise UserError(f"{action} is none of the {len(self._environment.actions)} actions")
         reward = checked_reward(reward, f"the reward of step {self.steps + 1}")
         before, after = self._reading(observation), self._reading(next_observation)

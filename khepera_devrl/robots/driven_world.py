@@ -2,15 +2,16 @@
 
 import math
 import time
-from collections.abc import Callable
-from threading import Event
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from threading import Event, Lock, Timer
 
 import numpy as np
 
 from khepera_devrl.arrays import Floats
 from khepera_devrl.control.freeze import FreezeWatch
 from khepera_devrl.control.measures import Measures
-from khepera_devrl.control.smooth_stepper import stepper_for
+from khepera_devrl.control.smooth_stepper import LONGEST_COAST_S, stepper_for
 from khepera_devrl.control.stepper import Reading
 from khepera_devrl.processes.interruption import Stopped
 from khepera_devrl.robot import Camera, Frame, Odometry, Robot, Velocity
@@ -48,6 +49,8 @@ class DrivenWorld(World):
         self._frame_stamp_s = -math.inf
         self._freeze_watch = FreezeWatch(settings)
         self._said: str | None = None
+        self._attention = Lock()
+        self._alarm: Timer | None = None
 
     @property
     def trouble(self) -> str | None:
@@ -55,7 +58,29 @@ class DrivenWorld(World):
         lacking = self._measures.lacking
         return f"waiting for {lacking}" if lacking else self.driver.controller.objection
 
+    @contextmanager
+    def _attended(self) -> Iterator[None]:
+        """A smooth robot moves on between calls. It is halted if the next one is late."""
+        with self._attention:
+            if self._alarm:
+                self._alarm.cancel()
+            try:
+                yield
+            finally:
+                if self.real_time and self.settings.control.smooth:
+                    self._alarm = alarm = Timer(LONGEST_COAST_S, lambda: self._halt_if_due(alarm))
+                    alarm.start()
+
+    def _halt_if_due(self, alarm: Timer) -> None:
+        with self._attention:
+            if alarm is self._alarm and not alarm.finished.is_set():
+                self.halt()
+
     def read(self) -> Floats:
+        with self._attended():
+            return self._wait_for_reading()
+
+    def _wait_for_reading(self) -> Floats:
         driver, stepper, started_s = self.driver, self._stepper, time.monotonic()
         while True:
             driver.follow(stepper)
@@ -67,14 +92,19 @@ class DrivenWorld(World):
                 stepper.on_reading(reading, driver.now_s())
 
     def act(self, move: Action) -> Outcome | None:
-        chosen_from = self._stepper.reading
-        self.read()
-        return self.perform(move) if self._stepper.reading is chosen_from else None
+        with self._attended():
+            chosen_from = self._stepper.reading
+            self._wait_for_reading()
+            return self._perform(move) if self._stepper.reading is chosen_from else None
 
     def perform(self, action: Action) -> Outcome | None:
-        self.read()
+        with self._attended():
+            self._wait_for_reading()
+            return self._perform(action)
+
+    def _perform(self, action: Action) -> Outcome | None:
         self._stepper.start(action, self.driver.now_s())
-        self.read()
+        self._wait_for_reading()
         if self._stepper.broken:
             self._explain(f"dropped an action: {self._stepper.broken}")
             return None
@@ -92,7 +122,10 @@ class DrivenWorld(World):
         self._stepper.interrupt("the robot was halted")
 
     def close(self) -> None:
-        self.halt()
+        with self._attention:
+            if self._alarm:
+                self._alarm.cancel()
+            self.halt()
 
     def sense(self) -> tuple[Odometry | None, Frame | None]:
         """The robot's next odometry, and the camera's frame if it is new."""

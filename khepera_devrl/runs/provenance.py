@@ -10,6 +10,7 @@ from pydantic import ConfigDict
 from khepera_devrl.errors import UserError
 from khepera_devrl.settings import Settings
 from khepera_devrl.settings.arena import ArenaSettings
+from khepera_devrl.settings.environment import EnvironmentSettings
 from khepera_devrl.settings.loading import validate
 from khepera_devrl.settings.robot import OWN_ROBOT, SIMULATED_ROBOTS
 from khepera_devrl.settings.section import Name, Section
@@ -29,13 +30,15 @@ class Provenance(Section):
     """Each task's reward."""
     episodes: tuple[Episode, ...] | None = None
     """Each task's endings, if any has them."""
+    scored_steps: tuple[int, ...] | None = None
     arena: ArenaSettings | None = None
     """The room, if it was a simulated one."""
+    environment: EnvironmentSettings | None = None
 
     @classmethod
     def of(cls, settings: Settings) -> Provenance:
         if settings.environment:
-            return cls(robot=settings.robot.kind)
+            return cls(robot=settings.robot.kind, environment=settings.environment)
         episodes = tuple(task.episode for task in settings.tasks)
         return cls(
             robot=settings.robot.kind,
@@ -43,6 +46,7 @@ class Provenance(Section):
             moves=settings.actions,
             rewards=tuple(task.reward for task in settings.tasks),
             episodes=episodes if any(episode.can_end for episode in episodes) else None,
+            scored_steps=tuple(task.scored_steps for task in settings.tasks),
             arena=settings.arena if settings.robot.kind in SIMULATED_ROBOTS else None,
         )
 
@@ -52,6 +56,13 @@ class Provenance(Section):
             return validate(cls, about)
         except UserError as error:
             raise UserError(f"{where} is damaged: {error}") from None
+
+    def of_task(self, number: int) -> Provenance:
+        """The same, as if only that task had been recorded."""
+        lists = {name: getattr(self, name) for name in ("rewards", "episodes", "scored_steps")}
+        return self.model_copy(
+            update={n: own and own[number : number + 1] for n, own in lists.items()}
+        )
 
     def about(self) -> dict[str, Any]:
         return {key: value for key, value in self.model_dump(mode="json").items() if value}

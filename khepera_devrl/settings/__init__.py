@@ -13,7 +13,7 @@ from khepera_devrl.errors import UserError
 from khepera_devrl.passwords import without_password
 from khepera_devrl.settings import loading
 from khepera_devrl.settings.arena import ArenaSettings
-from khepera_devrl.settings.environment import MAX_ACTIONS, EnvironmentSettings
+from khepera_devrl.settings.environment import ENVIRONMENT, MAX_ACTIONS, EnvironmentSettings
 from khepera_devrl.settings.learner import PRESETS, GrowthSettings, LearnerSettings
 from khepera_devrl.settings.navigator import NavigatorSettings
 from khepera_devrl.settings.parameter_file import LEARNING_NODES as LEARNING_NODES
@@ -114,6 +114,12 @@ class Settings(Section):
 
     def updated(self, dotted: Mapping[str, Any]) -> "Settings":
         return loading.validate(Settings, loading.apply(self.model_dump(), dotted.items()))
+
+    def in_environment(self, environment: Mapping[str, Any]) -> "Settings":
+        """The same learner and steps, for that Gymnasium environment in place of a robot."""
+        task = {"name": "environment", "reward": [], "steps": self.steps}
+        changes = {"robot.kind": ENVIRONMENT, "environment": dict(environment)}
+        return self.updated(changes | {"tasks": [task], "chain": []})
 
     def with_steps(self, total: int | None) -> "Settings":
         """The same settings with this many steps, shared among the tasks in proportion."""

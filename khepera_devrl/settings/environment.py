@@ -17,5 +17,7 @@ class EnvironmentSettings(Section):
     """A name for each action."""
     first_action: int = 0
     """The environment's number for its first action."""
+    has_reward_function: bool = False
+    """Whether a function took the place of its reward."""
     id: str | None = Field(default=None, pattern=r"^[\w./-]{1,200}$")
     """Its Gymnasium id, if learn --gym made it. One that would import a module is not kept."""

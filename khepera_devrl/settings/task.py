@@ -99,6 +99,12 @@ class ResetMove(Section):
     until: Conditions = ()
     """Make the move as often as it takes for all of these to hold, which may be never."""
 
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if any(condition.action for condition in self.until):
+            raise ValueError("a reset takes no actions, so until cannot name one")
+        return self
+
     @property
     def spans(self) -> tuple[tuple[float, float], tuple[float, float]]:
         return self.turn_deg, self.forward_m

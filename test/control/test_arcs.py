@@ -1,6 +1,7 @@
 """Arcs and the smooth mode, judged by where the simulated robot truly goes."""
 
 import math
+import time
 from collections import deque
 from threading import Event
 
@@ -17,8 +18,10 @@ from khepera_devrl.robots.khepera.body import KHEPERA
 from khepera_devrl.settings import load_settings
 from khepera_devrl.settings.task import Action
 from khepera_devrl.worlds.arena import Arena
+from support.processes import wait_for
 
 WALL = "format: 1\nwalls: [{through: [[0.4, -1], [0.4, 1]]}]\n"
+DRIVES = {"actions.forward.forward_m": 0.1}
 MOVES = [
     Action(),
     Action(turn_deg=30),
@@ -31,7 +34,7 @@ MOVES = [
 
 def world_of(smooth):
     changes = {"arena.scene": WALL, "arena.turn_error": 0, "control.smooth": smooth}
-    settings = load_settings([], changes)
+    settings = load_settings([], changes | DRIVES)
     arena = Arena(settings, 0, KHEPERA)
     return arena, DrivenWorld(arena, arena, settings, Event(), print)
 
@@ -70,7 +73,7 @@ def test_a_smooth_robot_does_not_stop_between_actions_but_stops_if_none_follows(
 @pytest.mark.parametrize(("camera_s", "lag_s", "frames"), [(0.05, 0.04, 3), (0.3, 0.1, 10)])
 def test_smooth_transitions_are_true_with_a_late_camera_and_slow_wheels(camera_s, lag_s, frames):
     """Each reading is the true turn and distance at its exposure. A tick is 10 ms."""
-    settings = load_settings([], {"control.smooth": True, "camera.delay_s": camera_s})
+    settings = load_settings([], {"control.smooth": True, "camera.delay_s": camera_s, **DRIVES})
     stepper, rng = SmoothStepper(settings, False), np.random.default_rng(0)
     commands = deque([Velocity()] * round(lag_s * 100))
     seen = deque([np.zeros(2)] * round(camera_s * 100))
@@ -102,3 +105,24 @@ def test_smooth_transitions_are_true_with_a_late_camera_and_slow_wheels(camera_s
 def test_smooth_needs_to_know_a_real_cameras_delay():
     with pytest.raises(UserError, match="run calibrate"):
         SmoothStepper(load_settings([], {"control.smooth": True}), False)
+
+
+@pytest.mark.realtime
+def test_a_smooth_robot_is_halted_while_its_program_is_busy():
+    class Timed(Arena):
+        simulated_time = False
+
+        def advance(self):
+            time.sleep(0.02)
+            self.roll(0.02)
+            return self.state(time.time())
+
+    changes = {"control.smooth": True, "sensor.colours": {}, "sensor.ranges.echo.sonar": ["front"]}
+    settings = load_settings([], changes)
+    robot = Timed(settings, 0, KHEPERA)
+    robot.warm_up()
+    with DrivenWorld(robot, None, settings, Event(), print) as world:
+        world.perform(Action(turn_deg=60))
+        assert any(robot.speeds)
+        wait_for(lambda: not any(robot.speeds), 1.0)
+        assert world.act(Action(turn_deg=60)) is None

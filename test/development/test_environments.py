@@ -159,3 +159,18 @@ def test_a_runs_settings_cannot_name_a_module_to_import(cli, tmp_path):
     text = (run / "settings.yaml").read_text()
     (run / "settings.yaml").write_text(text.replace("id: CartPole", "id: this:CartPole"))
     assert "environment.id" in cli.refusal("evaluate", run)
+
+
+def test_a_recording_of_an_environment_keeps_its_actions_through_csv(cli, tmp_path):
+    khepera_devrl.learn(corridor(), steps=200, seed=2, out=tmp_path / "run")
+    cli.json("data", "convert", tmp_path / "run", tmp_path / "run.csv")
+    cli.json("learn", "--dataset", tmp_path / "run.csv", "--out", tmp_path / "again")
+    policy = khepera_devrl.load_policy(tmp_path / "again")
+    assert policy.action_names == ["action_minus_1", "action_0", "action_1"]
+    assert policy.act([[0.0, 7.0]]) == 1
+
+
+def test_a_run_with_a_reward_function_is_not_resumed_without_one(tmp_path):
+    khepera_devrl.learn(corridor(), 10, reward=lambda *_: 5.0, out=tmp_path / "run")
+    with pytest.raises(UserError, match="with a reward function"):
+        khepera_devrl.learn(corridor(), 20, out=tmp_path / "run", resume=True)

@@ -32,6 +32,7 @@ def test_a_runs_report_shows_curve_policy_map_and_animation(browser, learned_run
     assert "grew to 5 actions" in text
     assert pictures == [
         "Learning curve",
+        "Policy before growth",
         "Policy by heading",
         "The map's prototypes",
         "Animation from the robot's camera",

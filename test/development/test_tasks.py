@@ -16,6 +16,7 @@ from khepera_devrl.development.fast_world import FastWorld
 from khepera_devrl.development.goal import goals_of
 from khepera_devrl.development.late_credit import LateCredit
 from khepera_devrl.development.loop import take_move
+from khepera_devrl.development.scoring import RandomPolicy, score, why_unmodelled
 from khepera_devrl.development.turntable import Turntable
 from khepera_devrl.errors import UserError
 from khepera_devrl.robots.khepera.body import KHEPERA
@@ -288,3 +289,24 @@ def test_a_python_function_rewards_a_robot_that_has_no_camera_sense(tmp_path):
 def test_a_reward_from_a_topic_is_refused_where_none_can_come():
     with pytest.raises(UserError, match="on praise needs the ROS graph"):
         RandomAgent(with_reward([{"topic": "praise"}]), 0, 1)
+
+
+def test_a_reset_can_drive_until_it_is_refused():
+    episode = {"most_steps": 1, "reset": [{"forward_m": 0.05, "until": {"refused": True}}]}
+    settings = gallery("wander", **{"tasks.0.episode": episode})
+    world, agent = FastWorld(settings), RandomAgent(settings, 0, 2)
+    rows = [row for _ in range(40) if not agent.done for row in take_move(world, agent)]
+    assert rows[1].levels.min() < 0.07
+
+
+def test_a_trial_whose_reset_is_stuck_is_named_and_saves_no_costs():
+    episode = {"succeeds": {"sense": "blue", "at_least": 0.5}, "reset": [{"turn_deg": 0}]}
+    settings = with_reward([{"pays": -1}], **{"tasks.0.episode": episode})
+    result = score(RandomPolicy(settings.layout), settings, episodes=20)
+    assert result.mean_reward == -1
+    assert "cannot finish" in result.facts()["warnings"][0]
+
+
+def test_a_cost_for_refused_moves_alone_can_be_scored():
+    settings = gallery("wander", **{"tasks.0.reward": {"refused": True, "pays": -1}})
+    assert why_unmodelled(settings, settings.tasks[0], is_real=False) is None

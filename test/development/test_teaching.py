@@ -23,7 +23,9 @@ from support import bags
 from support.processes import COMMAND, running
 from support.teacher import driven_score
 
-ARCS = load_settings([], {"actions.arc": {"turn_deg": 20, "forward_m": 0.05}})
+ARCS = load_settings(
+    [], {"actions.arc": {"turn_deg": 20, "forward_m": 0.05}, "actions.nudge.turn_deg": 2}
+)
 
 
 @given(
@@ -45,6 +47,7 @@ def test_each_cut_moved_as_its_action_does(legs):
     for row in rows:
         motion = motion_of(list(ARCS.actions.values())[row.action])
         assert (np.abs((row.next_levels - row.levels)[:2] - motion) <= 1.01 * slack(motion)).all()
+        assert (row.next_levels != row.levels).any() or not motion.any()
     assert rows or not any(leg[1:] >= (0, 30) and not leg[1] for leg in legs)
 
 

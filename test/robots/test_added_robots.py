@@ -109,5 +109,5 @@ def test_learn_takes_settings_and_needs_no_folder(tmp_path, monkeypatch):
     policy = khepera_devrl.learn(robot, steps=120, seed=1, config={"actions.left.turn_deg": 25})
     assert policy.action_names[policy.act([0.6, 0, 0])] == "left"
     assert (set(Path().iterdir()), robot._speeds) == (before, (0, 0))
-    with pytest.raises(UserError, match="an instance of"):
+    with pytest.raises(UserError, match="or a Robot, not"):
         khepera_devrl.learn(LampRobot)

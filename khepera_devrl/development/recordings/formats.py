@@ -47,6 +47,7 @@ def write_recording(path: Path, recording: Recording) -> None:
 def read_csv_recording(path: Path, known: Layout) -> Recording:
     """The rows, with what the file beside them says of how they were made."""
     own = read_csv_about(path)
+    known = Layout(own.environment.inputs, own.environment.actions) if own.environment else known
     inputs = own.sensor.inputs if own.sensor else known.inputs
     recording = csv_file.read_csv(path, Layout(inputs, tuple(own.moves or known.actions)))
     if own.sensor:

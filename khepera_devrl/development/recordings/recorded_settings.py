@@ -41,8 +41,7 @@ def join_alike(named: dict[str, Recording], settings: Settings, relabel: bool) -
             require_same("the sensor's view", view, name, ": start from one with --from")
         if not relabel and (reward := _recorded_reward(recording, own, name)):
             require_same("the reward", _reward_in_words(reward), name, ": add --relabel")
-            episodes = own.episodes and (own.episodes[(own.rewards or ()).index(reward)],)
-            own = own.model_copy(update={"rewards": (reward,), "episodes": episodes})
+            own = own.of_task((own.rewards or ()).index(reward))
         about = own.about() | about
     if "moves" in about:
         about["moves"] |= {action: move.model_dump() for action, move in moves.items()}
@@ -84,6 +83,10 @@ def _recorded_reward(
 def settings_for(recording: Recording, settings: Settings, relabel: bool = False) -> Settings:
     """The settings, with the recording's own moves, sensor, room and, unless `relabel`, reward."""
     own = Provenance.read(recording.about, "the recording")
+    if own.environment:
+        if relabel:
+            raise UserError("a recording of an environment has no senses to relabel it by")
+        return settings.in_environment(own.environment.model_dump())
     changes: dict[str, Any] = {}
     tasks = settings.tasks
     if not relabel and (reward := _recorded_reward(recording, own, "the recording")) is not None:
@@ -120,8 +123,9 @@ def _task_with(reward: tuple[RewardPart, ...], own: Provenance, settings: Settin
     alike = (task for task in (*settings.tasks, Task()) if task.reward == reward)
     task = next(alike, Task(name="recorded", reward=reward))
     changes: dict[str, Any] = {"actions": None, "steps": settings.tasks[0].steps}
-    if own.rewards and own.episodes:
-        changes["episode"] = own.episodes[own.rewards.index(reward)]
+    for name, recorded in (("episode", own.episodes), ("scored_steps", own.scored_steps)):
+        if own.rewards and recorded:
+            changes[name] = recorded[own.rewards.index(reward)]
     return task.model_copy(update=changes)
 
 
