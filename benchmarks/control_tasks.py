@@ -5,7 +5,7 @@ scoring is left out. The peers have the settings of RL Baselines3 Zoo.
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from itertools import product
 
@@ -70,10 +70,13 @@ def solving() -> None:
 
 
 class Race:
-    """Checks after each further 15 % of samples. It is won at the first check that solves it."""
+    """Checks after each further 15 % of samples. It is won at the first check that solves it.
 
-    def __init__(self, name: str, act: Callable[[np.ndarray], np.ndarray]) -> None:
-        self._name, self._act, self._due = name, act, 200
+    With `must_hold`, every check must then solve it for as many samples again.
+    """
+
+    def __init__(self, name: str, act: Callable[[np.ndarray], np.ndarray], must_hold: bool) -> None:
+        self._name, self._act, self._must_hold, self._due = name, act, must_hold, 200
         self._started_s = time.perf_counter()
         self.result = (0, 0.0, False)
 
@@ -84,16 +87,18 @@ class Race:
         # A few episodes first, since most checks are far from the target.
         is_near = mean_return(self._name, self._act, 4) >= target - 0.3 * abs(target)
         is_won = is_near and mean_return(self._name, self._act, 30) >= target
-        self.result = (samples, paused_s - self._started_s, is_won)
+        if not (is_won and self.result[2]):
+            self.result = (samples, paused_s - self._started_s, is_won)
         self._started_s += time.perf_counter() - paused_s
         self._due = min(MOST_STEPS, samples * 1.15)
-        return not is_won and samples < MOST_STEPS
+        is_done = is_won and (samples >= 2 * self.result[0] or not self._must_hold)
+        return not is_done and samples < MOST_STEPS
 
 
-def _race_ours(name: str, seed: int) -> Race:
+def _race_ours(name: str, seed: int, must_hold: bool) -> Race:
     env = gymnasium.make(name)
     learner, seen = khepera_devrl.Learner(env, seed=seed), env.reset(seed=seed)[0]
-    race = Race(name, lambda rows: learner.policy.act_batch(rows))
+    race = Race(name, lambda rows: learner.policy.act_batch(rows), must_hold)
     while race.goes_on(learner.steps):
         after, reward, *endings, _ = env.step(action := learner.act(seen))
         learner.observe(seen, action, reward, after, *endings)
@@ -101,7 +106,7 @@ def _race_ours(name: str, seed: int) -> Race:
     return race
 
 
-def _race_peer(kind: str, name: str, seed: int) -> Race:
+def _race_peer(kind: str, name: str, seed: int, must_hold: bool) -> Race:
     import torch
     from stable_baselines3 import DQN, PPO
     from stable_baselines3.common.env_util import make_vec_env
@@ -124,24 +129,33 @@ def _race_peer(kind: str, name: str, seed: int) -> Race:
         envs = VecNormalize(envs)
         scaled = envs.normalize_obs
     model = {"DQN": DQN, "PPO": PPO}[kind]("MlpPolicy", envs, seed=seed, **options)
-    race = Race(name, lambda rows: model.predict(scaled(rows), deterministic=True)[0])
+    race = Race(name, lambda rows: model.predict(scaled(rows), deterministic=True)[0], must_hold)
     model.learn(steps, lambda *_: race.goes_on(model.num_timesteps))
     return race
 
 
-def _race(job: tuple[str, str, int]) -> tuple[int, float, bool]:
-    name, kind, seed = job
-    return (_race_ours(name, seed) if kind == "ours" else _race_peer(kind, name, seed)).result
+def _race(job: tuple[str, str, int, bool]) -> tuple[int, float, bool]:
+    name, kind, *rest = job
+    return (_race_ours(name, *rest) if kind == "ours" else _race_peer(kind, name, *rest)).result
 
 
-def peers() -> None:
+def _show_races(names: Iterable[str], kinds: Iterable[str], must_hold: bool) -> None:
     khepera_devrl.learn(gymnasium.make("CartPole-v1"), 300)
-    jobs = list(product(TASKS, ("ours", "PPO", "DQN"), PEER_SEEDS))
+    jobs = list(product(names, kinds, PEER_SEEDS, [must_hold]))
     with ProcessPoolExecutor(2) as pool:
         for job, (samples, seconds, is_won) in zip(jobs, pool.map(_race, jobs), strict=True):
             verdict = "solved" if is_won else "not solved"
-            print(*job, f"{verdict} after {samples} samples, {seconds:.1f} s", flush=True)
+            print(*job[:3], f"{verdict} after {samples} samples, {seconds:.1f} s", flush=True)
+
+
+def peers() -> None:
+    _show_races(TASKS, ("ours", "PPO", "DQN"), must_hold=False)
+
+
+def holding() -> None:
+    """PPO's policy can pass through a solution of MountainCar long before it has learned one."""
+    _show_races(["MountainCar-v0"], ("ours", "PPO"), must_hold=True)
 
 
 if __name__ == "__main__":
-    run(solving, peers)
+    run(solving, peers, holding)

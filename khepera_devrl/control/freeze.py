@@ -13,6 +13,8 @@ from khepera_devrl.settings import Settings
 _TURN_THAT_SHOWS_RAD = math.radians(2)
 # A bare wall, in a picture without noise, looks the same from many headings.
 _LEAST_DETAIL = 3
+# So does its foot, which crosses a few rows and may hardly move in a turn.
+_LEAST_ROWS_WITH_DETAIL = 0.25
 
 
 class FreezeWatch:
@@ -46,9 +48,8 @@ class FreezeWatch:
         now = self._odometry_at(frame.stamp_s - self._most_late_s)
         if not (now and now.stamp_s > first.stamp_s and _shows(first.pose, now.pose)):
             return False
-        return bool(
-            np.abs(np.diff(picture.astype(np.int16), axis=1)).max(initial=0) >= _LEAST_DETAIL
-        )
+        steps = np.abs(np.diff(picture.astype(np.int16), axis=1)).max(axis=(1, 2), initial=0)
+        return bool(np.mean(steps >= _LEAST_DETAIL) >= _LEAST_ROWS_WITH_DETAIL)
 
     def _odometry_at(self, stamp_s: float) -> Odometry | None:
         return next((o for o in reversed(self._odometry) if o.stamp_s <= stamp_s), None)

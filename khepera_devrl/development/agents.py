@@ -179,7 +179,9 @@ class GreedyAgent(Agent):
         """Starts the chain anew, at a new episode."""
         rng = np.random.default_rng([self.settings.seed, self.steps])
         self._referee = Referee(self._tasks, self.settings, rng)
-        self._performers = [Performer(policy, self.settings) for policy in self._policies]
+        self._performers = [
+            Performer(p, self.settings, t) for p, t in zip(self._policies, self._tasks, strict=True)
+        ]
 
     def _note(self, transition: Transition, is_over: bool) -> None:
         facts = (transition.action, transition.refused, transition.reward, is_over)

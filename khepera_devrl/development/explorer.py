@@ -31,6 +31,9 @@ class Behaviour(NamedTuple):
     """A random action is repeated, now and then for long, since one alone may change little."""
     rehearsed: MapPolicy | None = None
     """It takes turns with `policy`, so that its mistakes show and are learned from."""
+    claims: tuple[int, ...] = ()
+    """Actions that stand still to end an episode. The task tells their outcome, so they are not
+    drawn at random, nor repeated after they failed."""
 
 
 class Explorer:
@@ -40,14 +43,18 @@ class Explorer:
         self._trace, self._rng = Trace(recurrence), rng
         self._run_steps = _FIRST_RUN_STEPS
         self._planned: list[int] = []
+        self._last = -1
         self._steps = self._lingering = self._random_action = 0
 
     def begin_episode(self) -> None:
         self._trace.reset()
-        self._lingering = 0
+        self._lingering, self._last = 0, -1
 
     def act(self, behaviour: Behaviour, levels: Floats) -> int:
-        state = self._trace.state(levels)
+        self._last = self._choose(behaviour, self._trace.state(levels))
+        return self._last
+
+    def _choose(self, behaviour: Behaviour, state: Floats) -> int:
         if behaviour.is_blind:
             return self._search(behaviour.actions)
         self._steps += 1
@@ -55,13 +62,19 @@ class Explorer:
             self._lingering -= 1
             return self._random_action
         if self._rng.random() < behaviour.epsilon:
-            self._random_action = behaviour.actions[self._rng.integers(len(behaviour.actions))]
+            unknown = [
+                a for a in behaviour.actions if a not in behaviour.claims
+            ] or behaviour.actions
+            self._random_action = unknown[self._rng.integers(len(unknown))]
             if behaviour.lingers:
                 self._lingering = min(int(self._rng.zipf(2.0)), _LONGEST_LINGER_STEPS) - 1
             return self._random_action
         is_curious = self._steps % _TURN_STEPS < _CURIOUS_STEPS
         policy = behaviour.policy if is_curious else behaviour.rehearsed or behaviour.policy
-        return behaviour.actions[policy.values(state[None]).argmax()]
+        values = policy.values(state[None])[0]
+        if self._last in behaviour.claims and self._last in behaviour.actions:
+            values[behaviour.actions.index(self._last)] = -np.inf
+        return behaviour.actions[values.argmax()]
 
     def _search(self, actions: tuple[int, ...]) -> int:
         """The next action of a blind search: ever longer runs of each action in turn.

@@ -102,5 +102,5 @@ class FittedLearner(MapLearner):
             policy if self._is_rehearsed else None,
         )
         self.behaviour = Behaviour(
-            curious, self.stage.actions, epsilon, is_blind, lingers, rehearsed
+            curious, self.stage.actions, epsilon, is_blind, lingers, rehearsed, self.goal.claims
         )

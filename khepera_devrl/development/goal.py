@@ -46,6 +46,8 @@ class Goal:
     has_noisy_reward: bool = False
     analogies: tuple[Ints, ...] = ()
     """Reorderings of the inputs that put a colour of an earlier task in place of this task's."""
+    claims: tuple[int, ...] = ()
+    """The actions that stand still to end an episode well, if the task declares their reward."""
 
 
 def group_means(stripes: int, distinct: int) -> Floats:
@@ -107,6 +109,7 @@ def _goal(task: Task, settings: Settings) -> Goal:
         _least_units(settings, layout),
         bool(task.from_topic and task.from_topic.late_s),
         _analogies(task, settings),
+        () if task.is_rewarded_from_outside else settings.claims(task),
     )
 
 

@@ -8,6 +8,7 @@ from khepera_devrl.arrays import Bools, Floats, Ints
 from khepera_devrl.development.policy import MapPolicy
 from khepera_devrl.development.undoing import NONE, Undoing
 from khepera_devrl.settings import Settings
+from khepera_devrl.settings.task import Task
 from khepera_devrl.transitions import Layout
 
 
@@ -31,13 +32,15 @@ class Performer:
 
     A map that grows may meet readings that it never learned from, and a wrong choice there could
     repeat for ever. So it takes its next best action in place of a drive that was just refused,
-    and in place of undoing a move once it has gone to and fro for no reward.
+    of an action that should have ended the episode well but did not, and of undoing a move once it
+    has gone to and fro for no reward.
     """
 
-    def __init__(self, policy: Policy, settings: Settings, robots: int = 1) -> None:
+    def __init__(self, policy: Policy, settings: Settings, task: Task, robots: int = 1) -> None:
         self._policy, self._numbers = policy, action_numbers(policy, settings)
         self._map = policy if isinstance(policy, MapPolicy) and policy.features.scaling else None
         self._opposites = Undoing(list(settings.actions.values())).opposites
+        self._claims = np.isin(np.arange(len(settings.actions)), settings.claims(task))
         self._last, self._barred = np.full(robots, NONE), np.full(robots, NONE)
         self._undoings = np.zeros(robots, dtype=np.int64)
         policy.reset()
@@ -59,5 +62,5 @@ class Performer:
         self._undoings = (self._undoings + 1) * (in_vain & (back != NONE) & (back == self._last))
         keeps_on = in_vain & (back == self._barred)
         barred = np.where((self._undoings >= 2) | keeps_on, back, NONE)
-        self._barred = np.where(refused & in_vain, actions, barred)
+        self._barred = np.where((refused | self._claims[actions]) & in_vain, actions, barred)
         self._last = np.where(over, NONE, actions)

@@ -152,7 +152,7 @@ def play(
     world, referee = Turntable(settings, rng, robots), Referee(tasks, settings, rng, robots)
     world.place(headings_rad)
     levels, left = world.read(), np.full(robots, tasks[0].scored_steps)
-    performers = [Performer(policy, settings, robots) for policy in policies]
+    performers = [Performer(p, settings, t, robots) for p, t in zip(policies, tasks, strict=True)]
     while left.any():
         chosen = [performer.choose(levels) for performer in performers]
         actions = np.array(chosen)[referee.tasks, np.arange(robots)]

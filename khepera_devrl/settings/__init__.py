@@ -105,6 +105,14 @@ class Settings(Section):
     def drives(self, task: Task) -> bool:
         return any(self.actions[name].forward_m for name in task.actions or self.actions)
 
+    def claims(self, task: Task) -> tuple[int, ...]:
+        """The numbers of the actions that stand still, and with which the task succeeds."""
+        named = {name for condition in task.episode.succeeds for name in condition.action}
+        moves = enumerate(self.actions.items())
+        return tuple(
+            n for n, (name, a) in moves if name in named and not (a.turn_deg or a.forward_m)
+        )
+
     def seen_by(self, task: Task) -> tuple[str, ...]:
         """The senses that the learner gets for that task."""
         measured = (*self.sensor.ranges, *self.sensor.topics)

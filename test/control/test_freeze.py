@@ -7,11 +7,13 @@ from khepera_devrl.settings import Settings
 
 DETAILED = np.random.default_rng(0).integers(256, size=(48, 64, 3), dtype=np.uint8)
 BARE = np.full((48, 64, 3), 200, np.uint8)
+FOOT = BARE.copy()
+FOOT[40:, :30] = 120
 
 
 @pytest.mark.parametrize(
     ("picture", "turn_rad", "frozen"),
-    [(DETAILED, 0.1, True), (DETAILED, 0, False), (BARE, 0.1, False)],
+    [(DETAILED, 0.1, True), (DETAILED, 0, False), (BARE, 0.1, False), (FOOT, 0.1, False)],
 )
 def test_only_a_picture_that_should_have_changed_is_frozen(picture, turn_rad, frozen):
     watch, verdicts = FreezeWatch(Settings()), []

@@ -310,3 +310,16 @@ def test_a_trial_whose_reset_is_stuck_is_named_and_saves_no_costs():
 def test_a_cost_for_refused_moves_alone_can_be_scored():
     settings = gallery("wander", **{"tasks.0.reward": {"refused": True, "pays": -1}})
     assert why_unmodelled(settings, settings.tasks[0], is_real=False) is None
+
+
+def test_a_docking_that_failed_is_not_repeated_while_learning_or_performing():
+    settings = gallery("dock")
+    learner = live(new_learner(settings), 300)
+    learned = learner.memory.contents()[20:].rows()
+    policy = learner.policy
+    policy.weights[:] = [2, 0, 0, 1, 0]  # Always dock, and else left.
+    world, agent = FastWorld(settings), GreedyAgent([policy], settings, settings.tasks, 20)
+    performed = [row for _ in range(20) for row in take_move(world, agent)]
+    assert [row.action for row in performed[:4]] == [0, 3, 0, 3]
+    goes_on = [(a, b) for a, b in pairwise(learned) if (a.next_levels == b.levels).all()]
+    assert not any(a.action == b.action == 0 for a, b in goes_on)
