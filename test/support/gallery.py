@@ -101,7 +101,7 @@ def gallery_score(policies, settings, seed=0):
 
 
 class Bare:
-    """A learned policy as a user's own loop calls it, without the performer's two rules."""
+    """A learned policy as a user's own loop calls it, without the performer's rules."""
 
     def __init__(self, policy):
         self.layout, self.reset, self.act_batch = policy.layout, policy.reset, policy.act_batch
