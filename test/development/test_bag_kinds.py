@@ -193,7 +193,7 @@ def contents(folder):
 def test_the_plain_drive_is_read_whole_and_says_what_it_was_read_with(plain):
     assert (len(plain.transitions), len(turns(plain)), plain.warnings) == (64, 12, ())
     np.testing.assert_allclose(plain.transitions.levels.mean(0), [0.188, 0.453, 0.297], atol=1e-3)
-    assert sorted(plain.about) == ["moves", "rewards", "sensor"]
+    assert sorted(plain.about) == ["moves", "rewards", "scored_steps", "sensor"]
     assert plain.about["moves"]["left"]["turn_deg"] == 30
 
 

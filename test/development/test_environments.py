@@ -37,6 +37,7 @@ def corridor():
     return TimeLimit(Corridor(), 20)
 
 
+@pytest.mark.slow
 def test_cart_pole_is_solved_with_shuffled_rescaled_and_useless_inputs():
     rng, box = np.random.default_rng(0), spaces.Box(-np.inf, np.inf, (6,), np.float64)
 
@@ -143,6 +144,7 @@ def test_spaces_that_it_cannot_take_are_named(observations, actions, cause):
         khepera_devrl.Learner(observations, actions)
 
 
+@pytest.mark.slow
 def test_learn_gym_writes_a_run_that_evaluate_plays(cli, tmp_path):
     learn = ("learn", "--no-report", "--out", tmp_path / "run")
     assert "continuous" in cli.refusal(*learn, "--gym", "Pendulum-v1")

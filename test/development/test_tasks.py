@@ -196,6 +196,7 @@ def test_a_chain_goes_on_at_each_success_with_no_reset():
     assert reached[:4] == [("to_blue", True), ("to_red", False)] * 2
 
 
+@pytest.mark.slow
 def test_tasks_of_two_runs_are_chained_unless_their_actions_differ(cli, tmp_path, learned_run):
     learn = ("learn", "--robot", "sim", "--steps", 200, "--no-report", "--out")
     edge = "tasks=[{name: edge, reward: {sense: blue, weights: [1, -1, 0], at_least: 0.6}}]"
@@ -222,6 +223,7 @@ def test_a_performer_does_not_push_at_a_wall_for_ever():
     assert after_refusals == {1}
 
 
+@pytest.mark.slow
 def test_the_report_of_a_task_that_drives_shows_the_path(cli, tmp_path):
     flags = ("--config", FOLDER / "wander.yaml", "--steps", 120, "--out", tmp_path / "run")
     cli.json("learn", "--robot", "sim", *flags)
@@ -271,6 +273,7 @@ def test_a_late_sparse_and_erring_teacher_teaches_the_reference_task(scolds):
     assert taught_score(0, 300, scolds) >= 0.7
 
 
+@pytest.mark.slow
 def test_a_python_function_rewards_a_robot_that_has_no_camera_sense(tmp_path):
     config = {"sensor": {"colours": {}, "ranges": {"echo": {"sonar": ["front"], "reach_m": 2}}}}
     robot, told = Arena(load_settings(), 0, KHEPERA), []

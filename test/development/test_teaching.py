@@ -51,6 +51,7 @@ def test_each_cut_moved_as_its_action_does(legs):
     assert rows or not any(leg[1:] >= (0, 30) and not leg[1] for leg in legs)
 
 
+@pytest.mark.slow
 def test_two_minutes_of_clumsy_driving_teach_the_reference_task():
     assert driven_score(0)[0] >= 0.7
 
@@ -79,6 +80,7 @@ def driving(tmp_path_factory):
     return path
 
 
+@pytest.mark.slow
 def test_a_bag_of_free_driving_teaches_and_the_robot_goes_on_alone(cli, driving, tmp_path):
     teach = ("teach", "--bag", driving, "--no-report", "--out")
     taught = cli.json(*teach, tmp_path / "bag")["taught"]
@@ -88,6 +90,7 @@ def test_a_bag_of_free_driving_teaches_and_the_robot_goes_on_alone(cli, driving,
     assert "--robot" in cli.refusal(*teach, tmp_path / "none", "--steps", 20)
 
 
+@pytest.mark.slow
 def test_a_bags_numbers_are_a_sense_with_no_camera(cli, driving, tmp_path):
     teach = ("teach", "--bag", driving, "--no-report", "--out", tmp_path / "run")
     (config := tmp_path / "task.yaml").write_text(
