@@ -74,7 +74,7 @@ class Explorer:
         values = policy.values(state[None])[0]
         if self._last in behaviour.claims and self._last in behaviour.actions:
             values[behaviour.actions.index(self._last)] = -np.inf
-        return behaviour.actions[values.argmax()]
+        return behaviour.actions[int(values.argmax())]
 
     def _search(self, actions: tuple[int, ...]) -> int:
         """The next action of a blind search: ever longer runs of each action in turn.

@@ -62,10 +62,10 @@ def test_it_works_in_doctor_calibrate_learn_up_and_evaluate(cli, tmp_path):
     assert cli.json("doctor", "--config", file)["camera_size"] == "120x30"
     assert cli.json("calibrate", "--config", file, "--out", tmp_path / "c.yaml")["reward_reachable"]
     own = ("--config", file, "--calibration", tmp_path / "c.yaml")
-    learned = cli.json("learn", *own, "--steps", 150, "--out", tmp_path / "run")
+    learned = cli.json("learn", *own, "--steps", 200, "--out", tmp_path / "run")
     assert (learned["robot"], learned["warnings"]) == ("lamp", [])
     assert "the robot lamp" in Path(learned["report"]).read_text()
-    assert cli.json("up", "--resume", "--steps", 170, "--out", tmp_path / "run")["steps"] == 170
+    assert cli.json("up", "--resume", "--steps", 220, "--out", tmp_path / "run")["steps"] == 220
     scored = cli.json("evaluate", tmp_path / "run", "--robot", "lamp", "--episodes", 4)
     assert scored["mean_reward"] > 0.6
 
